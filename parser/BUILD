@@ -1,0 +1,9 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# Bytes to plain records. Each format's folder is also a library of its own.
+cc_library(
+    name = "parser",
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = ["//parser/io"],
+)

@@ -1,0 +1,21 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "io",
+    srcs = [
+        "file.cc",
+        "problems.cc",
+        "text.cc",
+    ],
+    hdrs = [
+        "file.h",
+        "problems.h",
+        "text.h",
+    ],
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        "@system_libs//:absl",
+        "@system_libs//:fmt",
+    ],
+)

@@ -1,0 +1,54 @@
+#include "parser/io/text.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace opblame::parser {
+namespace {
+
+absl::StatusOr<std::string> FromUtf16(std::string bytes, std::string_view file_name) {
+  std::string text(2 * bytes.size(), '\0');
+  char* input = bytes.data();
+  char* output = text.data();
+  size_t input_left = bytes.size();
+  size_t output_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv(converter, &input, &input_left, &output, &output_left);
+  iconv_close(converter);
+  if (input_left != 0) {
+    return absl::InvalidArgumentError(fmt::format("{}: byte {} is not UTF-16; save it as UTF-8",
+                                                  file_name, bytes.size() - input_left));
+  }
+  text.resize(text.size() - output_left);
+  return text;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadText(const File& file) {
+  absl::StatusOr<std::string> bytes = file.ReadAll();
+  if (!bytes.ok()) return bytes;
+  if (bytes->starts_with("\xFF\xFE") || bytes->starts_with("\xFE\xFF")) {
+    return FromUtf16(*std::move(bytes), file.name());
+  }
+  if (bytes->starts_with("\xEF\xBB\xBF")) bytes->erase(0, 3);
+  return bytes;
+}
+
+std::string_view TakeLine(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n\v\f";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+}  // namespace opblame::parser

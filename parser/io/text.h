@@ -1,0 +1,34 @@
+// Text files as people save them.
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "parser/io/file.h"
+
+namespace opblame::parser {
+
+// The file's text in UTF-8. A byte-order mark is removed, and UTF-16 that has one is converted.
+// Other bytes are kept as they are.
+absl::StatusOr<std::string> ReadText(const File& file);
+
+// Removes the first line from `text`, and returns it without its LF or CRLF.
+std::string_view TakeLine(std::string_view& text);
+
+// `text` without ASCII white space at either end.
+std::string_view Trim(std::string_view text);
+
+// The number that the whole of `text` spells, if it does and `Number` can hold it.
+template <typename Number>
+std::optional<Number> ParseNumber(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+}  // namespace opblame::parser

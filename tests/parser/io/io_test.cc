@@ -1,0 +1,82 @@
+#include <gtest/gtest.h>
+
+#include "parser/io/file.h"
+#include "parser/io/problems.h"
+#include "parser/io/text.h"
+#include "tests/support/files.h"
+#include "tests/support/status_matchers.h"
+
+namespace opblame::parser {
+namespace {
+
+using namespace std::string_literals;
+using testing::FailsWith;
+using testing::Unwrap;
+
+TEST(FileTest, ReadStopsAtTheEnd) {
+  const File file = File::InMemory("f", "abcdef");
+  std::string buffer(4, '.');
+  EXPECT_EQ(Unwrap(file.Read(4, buffer)), 2);
+  EXPECT_EQ(buffer, "ef..");
+  EXPECT_EQ(Unwrap(file.Read(9, buffer)), 0);
+  EXPECT_THAT(file.ReadAll(5), FailsWith(absl::StatusCode::kResourceExhausted, "f has 6 bytes"));
+}
+
+TEST(FileTest, ListsAFolderInOrderAndSurvivesLinks) {
+  const auto folder = testing::MakeScratchFolder();
+  testing::WriteBytes(folder / "b/two", "22");
+  testing::WriteBytes(folder / "a", "1");
+  std::filesystem::create_directory_symlink(folder, folder / "b/loop");
+  std::filesystem::create_symlink("nowhere", folder / "dangling");
+  const std::vector<File> files = Unwrap(ListFiles(folder));
+  ASSERT_EQ(files.size(), 2);
+  EXPECT_EQ(files[0].name(), folder / "a");
+  EXPECT_EQ(Unwrap(files[1].ReadAll()), "22");
+}
+
+TEST(FileTest, ErrorsNameTheFileAndTheCause) {
+  EXPECT_THAT(ListFiles("no/such"),
+              FailsWith(absl::StatusCode::kNotFound, "cannot read no/such: No such file"));
+  const auto path = testing::MakeScratchFolder() / "shrinks";
+  testing::WriteBytes(path, "long");
+  const File file = Unwrap(File::Open(path));
+  testing::WriteBytes(path, "");
+  EXPECT_THAT(file.ReadAll(), FailsWith(absl::StatusCode::kDataLoss, "shrinks: it became shorter"));
+}
+
+TEST(TextTest, ByteOrderMarksChangeNothing) {
+  for (const std::string& bytes :
+       {"aé"s, "\xEF\xBB\xBF\x61é"s, "\xFF\xFE\x61\0\xE9\0"s, "\xFE\xFF\0\x61\0\xE9"s}) {
+    EXPECT_EQ(Unwrap(ReadText(File::InMemory("f", bytes))), "aé");
+  }
+  EXPECT_THAT(ReadText(File::InMemory("f", "\xFF\xFE\x61\0\x62"s)),
+              FailsWith(absl::StatusCode::kInvalidArgument, "f: byte 4"));
+}
+
+TEST(TextTest, LinesEndInLfOrCrlfOrNothing) {
+  std::string_view text = "a\r\n\nb";
+  EXPECT_EQ(TakeLine(text), "a");
+  EXPECT_EQ(TakeLine(text), "");
+  EXPECT_EQ(TakeLine(text), "b");
+  EXPECT_TRUE(text.empty());
+}
+
+TEST(TextTest, NumbersMustBeWholeAndInRange) {
+  EXPECT_EQ(ParseNumber<uint64_t>(Trim(" 18446744073709551615\t")), UINT64_MAX);
+  EXPECT_EQ(ParseNumber<int>("12x"), std::nullopt);
+  EXPECT_EQ(ParseNumber<uint8_t>("256"), std::nullopt);
+  EXPECT_EQ(ParseNumber<int>(Trim("  ")), std::nullopt);
+}
+
+TEST(ProblemsTest, CountsByKindAndKeepsTheFirstPlace) {
+  Problems first;
+  Problems second;
+  first.Add("cut", {"a", 8}, "one");
+  first.Add("none", {"a"}, "never", 0);
+  second.Add("cut", {"b", 1}, "two", 4);
+  first.Merge(second);
+  EXPECT_EQ(first.list(), (std::vector<Problem>{{"cut", 5, "one", "a", 8}}));
+}
+
+}  // namespace
+}  // namespace opblame::parser

@@ -1,0 +1,34 @@
+"""C++ code from `.proto` files, made with the system's protoc."""
+
+def _proto_sources_impl(ctx):
+    source = ctx.file.src
+    root = source.owner.workspace_root or "."
+    import_path = source.path if root == "." else source.path[len(root) + 1:]
+
+    # protoc appends the import path to the folder that it is given.
+    out = ctx.outputs.outs[0].path.rsplit("/", import_path.count("/") + 1)[0]
+    arguments = ["-I" + root, "-I/usr/include", source.path]
+    if ctx.attr.grpc:
+        arguments += ["--grpc_out=" + out, "--plugin=protoc-gen-grpc=" + ctx.file._plugin.path]
+    else:
+        arguments.append("--cpp_out=" + out)
+    ctx.actions.run(
+        executable = ctx.file._protoc,
+        inputs = [source, ctx.file._plugin] + ctx.files.imports,
+        outputs = ctx.outputs.outs,
+        arguments = arguments,
+        mnemonic = "Protoc",
+    )
+
+proto_sources = rule(
+    implementation = _proto_sources_impl,
+    doc = "Generates the header and source for one file's messages, or for its gRPC services.",
+    attrs = {
+        "grpc": attr.bool(doc = "Whether to generate services instead of messages."),
+        "imports": attr.label_list(allow_files = [".proto"], doc = "The files that `src` imports."),
+        "outs": attr.output_list(doc = "The header and the source. Each ends in its import path."),
+        "src": attr.label(allow_single_file = [".proto"], mandatory = True),
+        "_plugin": attr.label(default = "@system_libs//:bin/grpc_cpp_plugin", allow_single_file = True),
+        "_protoc": attr.label(default = "@system_libs//:bin/protoc", allow_single_file = True),
+    },
+)
