@@ -5,11 +5,13 @@ cc_library(
     srcs = [
         "file.cc",
         "problems.cc",
+        "stream.cc",
         "text.cc",
     ],
     hdrs = [
         "file.h",
         "problems.h",
+        "stream.h",
         "text.h",
     ],
     linkstatic = True,
@@ -17,5 +19,6 @@ cc_library(
     deps = [
         "@system_libs//:absl",
         "@system_libs//:fmt",
+        "@system_libs//:zlib",
     ],
 )

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "parser/io/stream.h"
+
 namespace opblame::parser {
 namespace {
 
@@ -26,10 +28,29 @@ absl::StatusOr<std::string> FromUtf16(std::string bytes, std::string_view file_n
   return text;
 }
 
+absl::StatusOr<std::string> ReadDecompressed(const File& file, uint64_t max_bytes) {
+  Stream stream(file);
+  // One spare byte finds the end of a plain file without growing the string.
+  std::string bytes(std::min(file.size(), max_bytes) + 1, '\0');
+  size_t size = 0;
+  while (size <= max_bytes) {
+    if (size == bytes.size()) bytes.resize(std::min(2 * size, max_bytes + 1));
+    const absl::StatusOr<size_t> count = stream.Read(std::span(bytes).subspan(size));
+    if (!count.ok()) return count.status();
+    if (*count == 0) {
+      bytes.resize(size);
+      return bytes;
+    }
+    size += *count;
+  }
+  return absl::ResourceExhaustedError(
+      fmt::format("{} holds more than the limit of {} bytes", file.name(), max_bytes));
+}
+
 }  // namespace
 
-absl::StatusOr<std::string> ReadText(const File& file) {
-  absl::StatusOr<std::string> bytes = file.ReadAll();
+absl::StatusOr<std::string> ReadText(const File& file, uint64_t max_bytes) {
+  absl::StatusOr<std::string> bytes = ReadDecompressed(file, max_bytes);
   if (!bytes.ok()) return bytes;
   if (bytes->starts_with("\xFF\xFE") || bytes->starts_with("\xFE\xFF")) {
     return FromUtf16(*std::move(bytes), file.name());

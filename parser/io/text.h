@@ -12,9 +12,9 @@
 
 namespace opblame::parser {
 
-// The file's text in UTF-8. A byte-order mark is removed, and UTF-16 that has one is converted.
-// Other bytes are kept as they are.
-absl::StatusOr<std::string> ReadText(const File& file);
+// The file's text in UTF-8. Gzip is undone, a byte-order mark is removed, and UTF-16 that has one
+// is converted. Other bytes are kept as they are. Past `max_bytes` it is RESOURCE_EXHAUSTED.
+absl::StatusOr<std::string> ReadText(const File& file, uint64_t max_bytes = uint64_t{1} << 31);
 
 // Removes the first line from `text`, and returns it without its LF or CRLF.
 std::string_view TakeLine(std::string_view& text);

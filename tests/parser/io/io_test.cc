@@ -53,6 +53,20 @@ TEST(TextTest, ByteOrderMarksChangeNothing) {
               FailsWith(absl::StatusCode::kInvalidArgument, "f: byte 4"));
 }
 
+TEST(TextTest, UndoesGzipAndNamesItsDamage) {
+  // Python's gzip.compress(b"ab" * 50).
+  const std::string gzipped =
+      "\x1F\x8B\x08\x00\x00\x00\x00\x00\x02\x03\x4B\x4C\x4A\xA4\x39"
+      "\x04\x00\x2C\x2F\xF4\x5D\x64\x00\x00\x00"s;
+  std::string twice;
+  for (int i = 0; i < 100; ++i) twice += "ab";
+  EXPECT_EQ(Unwrap(ReadText(File::InMemory("f", gzipped + gzipped))), twice);
+  EXPECT_THAT(ReadText(File::InMemory("f", gzipped.substr(0, 14))),
+              FailsWith(absl::StatusCode::kDataLoss, "f: the gzip data is cut off at byte 14"));
+  EXPECT_THAT(ReadText(File::InMemory("f", gzipped), 99),
+              FailsWith(absl::StatusCode::kResourceExhausted, "limit of 99 bytes"));
+}
+
 TEST(TextTest, LinesEndInLfOrCrlfOrNothing) {
   std::string_view text = "a\r\n\nb";
   EXPECT_EQ(TakeLine(text), "a");
