@@ -1,0 +1,21 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# The provenance graph. It knows no file format.
+cc_library(
+    name = "trace",
+    srcs = [
+        "blame.cc",
+        "chains.cc",
+        "graph.cc",
+        "internal/string_pool.cc",
+        "internal/string_pool.h",
+    ],
+    hdrs = [
+        "blame.h",
+        "chains.h",
+        "graph.h",
+    ],
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = ["@system_libs//:absl"],
+)

@@ -1,0 +1,120 @@
+// The provenance graph: what a compiler made from what.
+//
+//   Graph graph;
+//   NodeId conv = graph.AddNode({.kind = NodeKind::kOperator, .text = "conv"});
+//   NodeId relu = graph.AddNode({.kind = NodeKind::kOperator, .text = "relu"});
+//   NodeId fused = graph.AddNode({.kind = NodeKind::kKernel, .text = "fused_3"});
+//   graph.AddStep({conv, fused, "fusion"});
+//   graph.AddStep({relu, fused, "fusion"});
+//
+// Then ask chains.h how `fused` came to be, or blame.h what `conv` costs.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace opblame::trace {
+
+namespace internal {
+class StringPool;
+}
+
+// Nodes and steps are numbered from 0 as they are added. Identity is the id: texts repeat.
+using NodeId = uint32_t;
+using StepId = uint32_t;
+
+enum class NodeKind : uint8_t { kSourceLine, kStatement, kOperator, kKernel };
+
+// How a kernel relates to what the user wrote.
+enum class Role : uint8_t {
+  kUnknown,   // The input does not say, or the node is no kernel.
+  kFusion,    // Made from several operators.
+  kSingle,    // One operator. With no step into it, the kernel is that operator itself.
+  kRenamed,   // One operator, under a name that the compiler made up.
+  kInserted,  // The compiler's own addition, such as a layout change. An operator can be one too.
+};
+
+// Whether the input states a step, or the importer worked it out.
+enum class Evidence : uint8_t { kRecorded, kInferred };
+
+// Where a node belongs. Any part may be empty.
+struct Scope {
+  std::string_view model;
+  std::string_view compilation;
+  std::string_view module;  // A path with '/' between its parts, outermost first.
+};
+
+struct Node {
+  NodeKind kind = NodeKind::kStatement;
+  std::string_view text;  // The name, or the source text of a line or statement.
+  std::string_view op_type;
+  Role role = Role::kUnknown;
+  Scope scope;
+  // Means the same in another run of the same program: no line numbers, no counters.
+  std::string_view match_key;
+  std::string_view file;
+  int32_t line = 0;  // From 1; 0 when unknown.
+};
+
+// Says that `to` was made from `from`.
+struct Step {
+  NodeId from = 0;
+  NodeId to = 0;
+  std::string_view pass;  // The macro or compiler pass.
+  Evidence evidence = Evidence::kRecorded;
+};
+
+// Expansion is one to many and fusion many to one, so this is a DAG. Cycles and repeated steps
+// are accepted, since bad input has them, and no algorithm here loops on them.
+//
+// The graph copies the strings that it is given. Those that it returns live as long as it does,
+// moves included. Ids must be ones that it returned. Const calls are safe from several threads.
+class Graph {
+ public:
+  Graph();
+  Graph(Graph&&) noexcept;
+  Graph& operator=(Graph&&) noexcept;
+  ~Graph();
+
+  NodeId AddNode(const Node& node);
+  StepId AddStep(const Step& step);
+
+  size_t node_count() const { return nodes_.size(); }
+  size_t step_count() const { return steps_.size(); }
+  Node node(NodeId id) const;
+  Step step(StepId id) const;
+  NodeKind kind(NodeId id) const { return nodes_[id].kind; }
+
+  // In the order in which they were added.
+  std::vector<StepId> StepsInto(NodeId id) const;
+  std::vector<StepId> StepsOutOf(NodeId id) const;
+
+ private:
+  static constexpr StepId kNoStep = UINT32_MAX;
+
+  // Strings are ids in `strings_`. Each node heads two lists of steps, newest first.
+  struct StoredNode {
+    uint32_t text, op_type, model, compilation, module, match_key, file;
+    int32_t line;
+    NodeKind kind;
+    Role role;
+    StepId last_in = kNoStep;
+    StepId last_out = kNoStep;
+  };
+  struct StoredStep {
+    NodeId from, to;
+    uint32_t pass;
+    Evidence evidence;
+    StepId previous_in, previous_out;
+  };
+
+  std::vector<StepId> Collect(StepId last, StepId StoredStep::* previous) const;
+
+  std::unique_ptr<internal::StringPool> strings_;
+  std::vector<StoredNode> nodes_;
+  std::vector<StoredStep> steps_;
+};
+
+}  // namespace opblame::trace

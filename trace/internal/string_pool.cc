@@ -1,0 +1,16 @@
+#include "trace/internal/string_pool.h"
+
+namespace opblame::trace::internal {
+
+uint32_t StringPool::Intern(std::string_view text) {
+  if (text.empty()) return 0;
+  const auto entry = ids_.lazy_emplace(text, [&](const auto& construct) {
+    char* copy = static_cast<char*>(arena_.allocate(text.size(), 1));
+    text.copy(copy, text.size());
+    construct(std::string_view(copy, text.size()), texts_.size());
+    texts_.emplace_back(copy, text.size());
+  });
+  return entry->second;
+}
+
+}  // namespace opblame::trace::internal
