@@ -1,0 +1,18 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# Documents, layout, styles, tables, trees and diagnostics.
+cc_library(
+    name = "printer",
+    srcs = glob([
+        "*.cc",
+        "internal/*",
+    ]),
+    hdrs = glob(["*.h"]),
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        "@system_libs//:absl",
+        "@system_libs//:fmt",
+        "@system_libs//:utf8proc",
+    ],
+)
