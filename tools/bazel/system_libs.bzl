@@ -19,6 +19,7 @@ _LIBRARIES = {
     "grpc": ["grpc++", "protobuf"],
     "gtest": ["gmock"],
     "gtest_main": ["gmock_main"],
+    "md": ["libmd"],
     "protobuf": ["protobuf"],
     "rapidjson": ["RapidJSON"],
     "sqlite": ["sqlite3"],
