@@ -95,6 +95,8 @@ Doc Verbatim(std::string_view text) { return Access::Adopt(internal::VerbatimTex
 
 Doc Spaces(int64_t count) { return std::string(std::max<int64_t>(count, 0), ' '); }
 
+Doc NewLine(int columns) { return Nest(columns, HardLine()); }
+
 Doc Concat(std::vector<Doc> parts) { return Sequence(Node::Kind::kConcat, parts, nullptr); }
 
 Doc Join(std::vector<Doc> items, const Doc& separator) {

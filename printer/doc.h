@@ -100,6 +100,9 @@ inline Doc SoftLine() { return Doc(internal::Piece{.kind = internal::Piece::Kind
 // Always a newline. It breaks every group around it.
 inline Doc HardLine() { return Doc(internal::Piece{.kind = internal::Piece::Kind::kHardLine}); }
 
+// A hard line, and `columns` more of indentation for just the line that it starts.
+Doc NewLine(int columns = 0);
+
 // Sequences.
 
 Doc Concat(std::vector<Doc> parts);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -77,13 +78,15 @@ void AppendEscaped(std::string_view text, bool in_quotes, std::string& out) {
 }  // namespace
 
 Grapheme TakeGrapheme(std::string_view& text) {
+  if (IsPrintableAscii(text[0]) && (text.size() == 1 || IsPrintableAscii(text[1]))) {
+    return {std::exchange(text, text.substr(1)).substr(0, 1), 1};
+  }
   const CodePoint first = FirstCodePoint(text);
   size_t size = first.size;
   int width = first.value == kInvalid ? 1 : utf8proc_charwidth(first.value);
   bool is_emoji = false;
   int32_t state = 0;
-  // ASCII always starts a grapheme here, which spares most text the look-up.
-  for (int32_t last = first.value; last != kInvalid && size < text.size() && (text[size] & 0x80);) {
+  for (int32_t last = first.value; last != kInvalid && size < text.size();) {
     const CodePoint next = FirstCodePoint(text.substr(size));
     if (next.value == kInvalid || utf8proc_grapheme_break_stateful(last, next.value, &state)) break;
     is_emoji = is_emoji || MakesEmoji(first.value, next.value);
@@ -133,20 +136,27 @@ std::string QuoteBytes(std::string_view bytes) {
   return quoted;
 }
 
-std::string ShortenMiddle(std::string_view text, int64_t width) {
-  const int64_t whole = DisplayWidth(text);
-  if (whole <= width) return std::string(text);
-  if (width < 1) return "";
-  std::string_view tail = text;
-  int64_t head_width = 0;
-  for (std::string_view rest = tail; head_width < width / 2; tail = rest) {
-    const int next = TakeGrapheme(rest).width;
-    if (head_width + next > width / 2) break;
-    head_width += next;
+std::string_view Head(std::string_view text, int64_t width) {
+  size_t size = 0;
+  for (std::string_view rest = text; !rest.empty(); size = text.size() - rest.size()) {
+    width -= TakeGrapheme(rest).width;
+    if (width < 0) break;
   }
-  std::string shortened(text.substr(0, text.size() - tail.size()));
-  for (int64_t kept = whole; kept >= width;) kept -= TakeGrapheme(tail).width;
-  return shortened.append("…").append(tail);
+  return text.substr(0, size);
+}
+
+std::string_view Tail(std::string_view text, int64_t width) {
+  for (int64_t kept = DisplayWidth(text); kept > width && !text.empty();) {
+    kept -= TakeGrapheme(text).width;
+  }
+  return text;
+}
+
+std::string ShortenMiddle(std::string_view text, int64_t width) {
+  if (DisplayWidth(text) <= width) return std::string(text);
+  if (width < 1) return "";
+  const std::string_view head = Head(text, width / 2);
+  return fmt::format("{}…{}", head, Tail(text, width - 1 - DisplayWidth(head)));
 }
 
 }  // namespace opblame::printer

@@ -31,6 +31,10 @@ std::string Quote(std::string_view text);
 // `bytes` as Python shows them: `b'a\x00'`.
 std::string QuoteBytes(std::string_view bytes);
 
+// The longest start, or end, of `text` that takes at most `width` columns. No grapheme is cut.
+std::string_view Head(std::string_view text, int64_t width);
+std::string_view Tail(std::string_view text, int64_t width);
+
 // `text` in at most `width` columns, with "…" for what is cut from its middle.
 //
 //   ShortenMiddle("encoder.layer.11.output", 11) == "encod…utput"
