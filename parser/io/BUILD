@@ -5,12 +5,14 @@ cc_library(
     srcs = [
         "file.cc",
         "problems.cc",
+        "spool.cc",
         "stream.cc",
         "text.cc",
     ],
     hdrs = [
         "file.h",
         "problems.h",
+        "spool.h",
         "stream.h",
         "text.h",
     ],
@@ -19,6 +21,7 @@ cc_library(
     deps = [
         "@system_libs//:absl",
         "@system_libs//:fmt",
+        "@system_libs//:utf8proc",
         "@system_libs//:zlib",
     ],
 )

@@ -13,6 +13,8 @@
 #include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
+#include "parser/io/text.h"
+
 namespace opblame::parser {
 namespace {
 
@@ -26,18 +28,18 @@ absl::Status CannotRead(std::string_view name, const absl::Status& cause) {
   return {cause.code(), fmt::format("cannot read {}: {}", name, std::string(cause.message()))};
 }
 
-absl::StatusOr<File> ReadStream(int descriptor, std::string name) {
+absl::StatusOr<File> ReadStream(int descriptor, std::string_view name) {
   std::string bytes;
   std::array<char, 64 * 1024> buffer;
   while (const ssize_t count = read(descriptor, buffer.data(), buffer.size())) {
     if (count < 0 && errno != EINTR) return CannotRead(name, SystemError(errno));
     if (count > 0) bytes.append(buffer.data(), count);
   }
-  return File::InMemory(std::move(name), std::move(bytes));
+  return File::InMemory(name, std::move(bytes));
 }
 
 File OnDisk(const fs::path& path, uint64_t size) {
-  return {path, size, [path = path.string()](uint64_t offset, std::span<char> buffer) {
+  return {path.native(), size, [path = path.string()](uint64_t offset, std::span<char> buffer) {
             const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
             if (descriptor < 0) return SystemError(errno);
             const absl::Cleanup closer = [descriptor] { close(descriptor); };
@@ -63,12 +65,12 @@ absl::Status ListFolder(const fs::path& folder, std::vector<File>& files,
 
 }  // namespace
 
-File::File(std::string name, uint64_t size, Reader reader)
-    : name_(std::move(name)), size_(size), reader_(std::move(reader)) {}
+File::File(std::string_view name, uint64_t size, Reader reader)
+    : name_(ToValidUtf8(name)), size_(size), reader_(std::move(reader)) {}
 
-File File::InMemory(std::string name, std::string bytes) {
+File File::InMemory(std::string_view name, std::string bytes) {
   auto shared = std::make_shared<const std::string>(std::move(bytes));
-  return {std::move(name), shared->size(), [shared](uint64_t offset, std::span<char> buffer) {
+  return {name, shared->size(), [shared](uint64_t offset, std::span<char> buffer) {
             shared->copy(buffer.data(), buffer.size(), offset);
             return absl::OkStatus();
           }};
@@ -81,7 +83,7 @@ absl::StatusOr<File> File::Open(const fs::path& path) {
   const absl::Cleanup closer = [descriptor] { close(descriptor); };
   std::error_code not_regular;
   const uint64_t size = fs::file_size(path, not_regular);
-  if (not_regular) return ReadStream(descriptor, path);
+  if (not_regular) return ReadStream(descriptor, path.native());
   return OnDisk(path, size);
 }
 

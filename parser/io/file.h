@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -20,14 +21,14 @@ class File {
   // Fills the whole buffer with the bytes at an offset. It is never asked for bytes past the end.
   using Reader = std::function<absl::Status(uint64_t offset, std::span<char> buffer)>;
 
-  File(std::string name, uint64_t size, Reader reader);
+  File(std::string_view name, uint64_t size, Reader reader);
 
-  static File InMemory(std::string name, std::string bytes);
+  static File InMemory(std::string_view name, std::string bytes);
 
   // A file on disk, named by `path`. Pipes, and "-" for standard input, are read whole at once.
   static absl::StatusOr<File> Open(const std::filesystem::path& path);
 
-  // What messages call the file. Folders are separated by '/'.
+  // What messages call the file, in valid UTF-8. Folders are separated by '/'.
   const std::string& name() const { return name_; }
   uint64_t size() const { return size_; }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "parser/io/text.h"
+
 namespace opblame::parser {
 
 void Problems::Add(std::string_view kind, Place place, std::string_view message, uint64_t count) {
@@ -11,7 +13,7 @@ void Problems::Add(std::string_view kind, Place place, std::string_view message,
     return;
   }
   list_.push_back(
-      {std::string(kind), count, std::string(message), std::string(place.file), place.offset});
+      {std::string(kind), count, ToValidUtf8(message), std::string(place.file), place.offset});
 }
 
 void Problems::Merge(const Problems& later) {

@@ -1,6 +1,7 @@
 #include "parser/io/text.h"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 
@@ -57,6 +58,21 @@ absl::StatusOr<std::string> ReadText(const File& file, uint64_t max_bytes) {
   }
   if (bytes->starts_with("\xEF\xBB\xBF")) bytes->erase(0, 3);
   return bytes;
+}
+
+std::string ToValidUtf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
+    return std::string(text);
+  }
+  std::string valid;
+  while (!text.empty()) {
+    utf8proc_int32_t code_point = 0;
+    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+    const utf8proc_ssize_t size = utf8proc_iterate(bytes, std::ssize(text), &code_point);
+    valid += size > 0 ? std::string(text.substr(0, size)) : fmt::format("\\x{:02x}", *bytes);
+    text.remove_prefix(size > 0 ? size : 1);
+  }
+  return valid;
 }
 
 std::string_view TakeLine(std::string_view& text) {

@@ -16,6 +16,9 @@ namespace opblame::parser {
 // is converted. Other bytes are kept as they are. Past `max_bytes` it is RESOURCE_EXHAUSTED.
 absl::StatusOr<std::string> ReadText(const File& file, uint64_t max_bytes = uint64_t{1} << 31);
 
+// `text` with each byte that is not part of valid UTF-8 spelled out, as in "\xff".
+std::string ToValidUtf8(std::string_view text);
+
 // Removes the first line from `text`, and returns it without its LF or CRLF.
 std::string_view TakeLine(std::string_view& text);
 

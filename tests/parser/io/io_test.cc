@@ -67,6 +67,11 @@ TEST(TextTest, UndoesGzipAndNamesItsDamage) {
               FailsWith(absl::StatusCode::kResourceExhausted, "limit of 99 bytes"));
 }
 
+TEST(TextTest, SpellsOutInvalidUtf8) {
+  EXPECT_EQ(ToValidUtf8("卷积\xFF\xE5\x8D"), "卷积\\xff\\xe5\\x8d");
+  EXPECT_EQ(ToValidUtf8("\xED\xA0\x80"), "\\xed\\xa0\\x80");  // A surrogate.
+}
+
 TEST(TextTest, LinesEndInLfOrCrlfOrNothing) {
   std::string_view text = "a\r\n\nb";
   EXPECT_EQ(TakeLine(text), "a");
