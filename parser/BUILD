@@ -5,5 +5,8 @@ cc_library(
     name = "parser",
     linkstatic = True,
     visibility = ["//visibility:public"],
-    deps = ["//parser/io"],
+    deps = [
+        "//parser/io",
+        "//parser/msprof",
+    ],
 )

@@ -1,0 +1,59 @@
+// Records hold no text: they name things by hash, and types by number.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/status.h>
+
+#include "parser/io/problems.h"
+#include "parser/msprof/decode/bytes.h"
+#include "parser/msprof/layout.h"
+#include "parser/msprof/names.h"
+
+namespace opblame::parser::msprof {
+
+inline constexpr std::string_view kHashFamily = "hash_dic";
+inline constexpr std::string_view kTypeFamily = "type_info_dic";
+
+// Calls `visit(key, text, place)` for each `key:text` line of a dictionary. The text may hold
+// colons, and a line may begin in one slice and end in the next.
+absl::Status ForEachEntry(
+    const Folder& host, std::string_view family, Problems& problems,
+    const std::function<void(std::string_view, std::string_view, Place)>& visit);
+
+class Dictionaries {
+ public:
+  // Texts are kept in `names`.
+  Dictionaries(Names& names, Problems& problems) : names_(names), problems_(problems) {}
+
+  absl::Status Load(const Folder& host);
+
+  // An unknown hash is a problem, and gives its decimal number.
+  NameId Resolve(Hash hash) {
+    const auto found = hashes_.find(hash);
+    return found != hashes_.end() ? found->second : AddUnknown(hash);
+  }
+
+  // Whether `Resolve` would find it.
+  bool Knows(Hash hash) const { return hashes_.contains(hash); }
+
+  // A type that the dictionary lacks gives its usual name, or else its number.
+  NameId TypeName(uint16_t level, uint32_t type);
+
+ private:
+  NameId AddUnknown(Hash hash);
+  void AddHash(std::string_view key, std::string_view text, Place place);
+  void AddType(std::string_view key, std::string_view text, Place place);
+
+  Names& names_;
+  Problems& problems_;
+  std::string_view folder_name_;
+  absl::flat_hash_map<Hash, NameId> hashes_ = {{Hash{0}, 0}};
+  absl::flat_hash_map<std::pair<uint16_t, uint32_t>, NameId> types_;
+};
+
+}  // namespace opblame::parser::msprof

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace opblame::parser::msprof {
+
+// Reserves room in huge pages where the system has them. Touching a column's memory for the first
+// time in small pages takes longer than decoding the records that fill it.
+template <typename Item>
+void ReserveColumn(std::vector<Item>& column, size_t count) {
+  constexpr size_t kHugePage = 2 << 20;
+  column.reserve(count);
+  char* start = reinterpret_cast<char*>(column.data());
+  const size_t bytes = column.capacity() * sizeof(Item);
+  const size_t skip = -reinterpret_cast<uintptr_t>(start) % kHugePage;
+  if (bytes >= skip + kHugePage) madvise(start + skip, bytes - skip, MADV_HUGEPAGE);
+}
+
+}  // namespace opblame::parser::msprof

@@ -1,0 +1,85 @@
+#include "parser/msprof/join/kernels.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+namespace opblame::parser::msprof {
+namespace {
+
+// The graph engine names its format and type conversions "trans_<Type>_<N>". The types here are
+// ones that no framework has as an operator.
+bool IsInserted(std::string_view name, std::string_view type) {
+  constexpr std::array<std::string_view, 6> kTypes = {"AtomicAddrClean", "DynamicAtomicAddrClean",
+                                                      "MemSet",          "MemcpyAsync",
+                                                      "TransData",       "TransDataRNN"};
+  constexpr std::array<std::string_view, 6> kPrefixes = {"trans_Cast_",     "trans_TransData",
+                                                         "trans_Transpose", "trans_Reformat_",
+                                                         "trans_Reshape_",  "atomic_addr_clean"};
+  return std::ranges::find(kTypes, type) != kTypes.end() ||
+         std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
+// A model can be reported twice, so a fusion that repeats an earlier one is left out.
+std::vector<uint32_t> DistinctFusions(const Capture& capture) {
+  std::vector<uint32_t> distinct;
+  absl::flat_hash_map<std::pair<uint32_t, NameId>, uint32_t> latest;
+  for (uint32_t i = 0; i < capture.fusions.size(); ++i) {
+    const Fusion& fusion = capture.fusions[i];
+    const auto [entry, is_new] = latest.try_emplace({fusion.model, fusion.name}, i);
+    if (is_new || !std::ranges::equal(capture.OriginalsOf(fusion),
+                                      capture.OriginalsOf(capture.fusions[entry->second]))) {
+      entry->second = i;
+      distinct.push_back(i);
+    }
+  }
+  return distinct;
+}
+
+// Links the kernels that have no fusion to those of `unclaimed` with the same `key(model, name)`,
+// and removes those from it.
+void Link(Capture& capture, std::vector<uint32_t>& unclaimed, bool is_inferred, const auto& key) {
+  absl::flat_hash_map<std::pair<uint32_t, NameId>, uint32_t> by_key;
+  for (const uint32_t i : unclaimed) {
+    by_key.try_emplace(key(capture.fusions[i].model, capture.fusions[i].name), i);
+  }
+  std::vector<bool> is_claimed(capture.fusions.size());
+  for (Kernel& kernel : capture.kernels) {
+    const auto found =
+        kernel.fusion == kNone ? by_key.find(key(kernel.model, kernel.name)) : by_key.end();
+    if (found == by_key.end()) continue;
+    if (is_inferred && kernel.model != kNone && capture.fusions[found->second].model != kNone) {
+      continue;
+    }
+    kernel.fusion = found->second;
+    kernel.fusion_is_inferred = is_inferred;
+    is_claimed[found->second] = true;
+  }
+  std::erase_if(unclaimed, [&](uint32_t i) { return is_claimed[i]; });
+}
+
+}  // namespace
+
+void ExplainKernels(Capture& capture) {
+  std::vector<uint32_t> unclaimed = DistinctFusions(capture);
+  Link(capture, unclaimed, false,
+       [](uint32_t model, NameId name) { return std::pair(model, name); });
+  Link(capture, unclaimed, false, [&](uint32_t model, NameId name) {
+    return std::pair(model == kNone ? kNone : capture.models[model].id, name);
+  });
+  Link(capture, unclaimed, true, [](uint32_t, NameId name) { return std::pair(kNone, name); });
+  for (const uint32_t i : unclaimed) {
+    capture.kernels.push_back(
+        {.name = capture.fusions[i].name, .model = capture.fusions[i].model, .fusion = i});
+  }
+  for (Kernel& kernel : capture.kernels) {
+    kernel.is_inserted = kernel.fusion == kNone &&
+                         IsInserted(capture.names[kernel.name], capture.names[kernel.type]);
+  }
+}
+
+}  // namespace opblame::parser::msprof

@@ -1,0 +1,132 @@
+#include "parser/msprof/raw_records.h"
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "parser/msprof/decode/device_records.h"
+#include "parser/msprof/decode/dictionaries.h"
+#include "parser/msprof/decode/host_records.h"
+
+namespace opblame::parser::msprof {
+namespace {
+
+// The `show` that records describe themselves to.
+class FieldList {
+ public:
+  FieldList(Dictionaries& dictionaries, const Names& names)
+      : dictionaries_(dictionaries), names_(names) {}
+
+  void operator()(std::string_view name, uint64_t number) { Add(name, fmt::to_string(number)); }
+  void operator()(std::string_view name, Hash hash) {
+    Add(name, names_[dictionaries_.Resolve(hash)]);
+  }
+  void operator()(std::string_view name, TypeCode code) {
+    Add(name, names_[dictionaries_.TypeName(code.level, code.type)]);
+  }
+  void operator()(std::string_view name, std::span<const uint32_t> numbers) {
+    Add(name, fmt::to_string(fmt::join(numbers, ",")));
+  }
+
+  std::vector<RawField> Take() { return std::exchange(fields_, {}); }
+
+ private:
+  void Add(std::string_view name, std::string_view value) {
+    fields_.push_back({name, std::string(value)});
+  }
+
+  Dictionaries& dictionaries_;
+  const Names& names_;
+  std::vector<RawField> fields_;
+};
+
+struct Listing {
+  const Folder& folder;
+  std::string_view family;
+  FieldList& fields;
+  Problems& problems;
+  const VisitRecord& visit;
+};
+
+using Lister = absl::Status (*)(const Listing&);
+
+absl::Status ListDictionary(const Listing& listing) {
+  return ForEachEntry(listing.folder, listing.family, listing.problems,
+                      [&](std::string_view key, std::string_view text, Place place) {
+                        listing.visit(place, [&] {
+                          return std::vector<RawField>{{"key", std::string(key)},
+                                                       {"text", std::string(text)}};
+                        });
+                      });
+}
+
+template <typename Record>
+absl::Status ListRecords(const Listing& listing) {
+  FamilyReader<Record> reader(listing.folder, listing.problems);
+  return reader.ForEach([&](const Record& record) {
+    listing.visit(reader.place(), [&] {
+      record.Describe(listing.fields);
+      return listing.fields.Take();
+    });
+  });
+}
+
+template <typename... Records>
+std::map<std::string_view, Lister> ListersFor() {
+  return {{kHashFamily, ListDictionary},
+          {kTypeFamily, ListDictionary},
+          {Records::kFamily, ListRecords<Records>}...};
+}
+
+std::map<std::string_view, Lister> Listers() {
+  return ListersFor<ApiEvent, ContextIdInfo, ExpandStreamSpec, GraphIdMap, NodeBasicInfo,
+                    SchedulerNote, StarsLog, TaskTrack>();
+}
+
+std::vector<const Folder*> FoldersOf(const CaptureFiles& files) {
+  std::vector<const Folder*> folders = {&files.host};
+  for (const auto& [id, device] : files.devices) folders.push_back(&device);
+  return folders;
+}
+
+}  // namespace
+
+std::vector<std::string_view> RawFamilies() {
+  std::vector<std::string_view> families;
+  for (const auto& [family, lister] : Listers()) families.push_back(family);
+  return families;
+}
+
+absl::Status ForEachRawRecord(const CaptureFiles& files, std::string_view family,
+                              Problems& problems, const VisitRecord& visit) {
+  const Lister list = Listers()[family];
+  if (list == nullptr) {
+    return absl::InvalidArgumentError(fmt::format("there is no family `{}`; choose from {}, {}",
+                                                  family, kFusionFamily,
+                                                  fmt::join(RawFamilies(), ", ")));
+  }
+  Names names;
+  Problems of_other_families;
+  Dictionaries dictionaries(names, of_other_families);
+  absl::Status status = dictionaries.Load(files.host);
+  FieldList fields(dictionaries, names);
+  for (const Folder* folder : FoldersOf(files)) {
+    status.Update(list({*folder, family, fields, problems, visit}));
+  }
+  return status;
+}
+
+std::vector<std::string> UndecodedFamilies(const CaptureFiles& files) {
+  const auto decoded = Listers();
+  std::set<std::string> undecoded;
+  for (const Folder* folder : FoldersOf(files)) {
+    for (const auto& [family, slices] : folder->families) {
+      if (family != kFusionFamily && !decoded.contains(family)) undecoded.insert(family);
+    }
+  }
+  return {undecoded.begin(), undecoded.end()};
+}
+
+}  // namespace opblame::parser::msprof

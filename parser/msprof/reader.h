@@ -1,0 +1,20 @@
+// Reads the raw output of Huawei's Ascend profiler, with no vendor toolkit.
+//
+//   for (const CaptureFiles& files : FindCaptures(*ListFiles("profiles/"))) {
+//     absl::StatusOr<Capture> capture = ReadCapture(files);
+//     ...
+//   }
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "parser/msprof/capture.h"
+#include "parser/msprof/layout.h"
+
+namespace opblame::parser::msprof {
+
+// Decodes and joins a capture, on two threads. It fails only if a file cannot be read: damage is
+// counted in Capture::problems, and costs only the damaged records.
+absl::StatusOr<Capture> ReadCapture(const CaptureFiles& files);
+
+}  // namespace opblame::parser::msprof
