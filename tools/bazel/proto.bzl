@@ -1,9 +1,11 @@
 """C++ code from `.proto` files, made with the system's protoc."""
 
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
 def _proto_sources_impl(ctx):
     source = ctx.file.src
-    root = source.owner.workspace_root or "."
-    import_path = source.path if root == "." else source.path[len(root) + 1:]
+    root = "/".join([part for part in [source.owner.workspace_root, source.owner.package] if part])
+    import_path = source.path[len(root) + 1:]
 
     # protoc appends the import path to the folder that it is given.
     out = ctx.outputs.outs[0].path.rsplit("/", import_path.count("/") + 1)[0]
@@ -32,3 +34,34 @@ proto_sources = rule(
         "_protoc": attr.label(default = "@system_libs//:bin/protoc", allow_single_file = True),
     },
 )
+
+def proto_cc_library(name, imports = [], has_service = False):
+    """The messages of `opblame/v1/NAME.proto`, and as `NAME_grpc` its service.
+
+    They are apart so that code which only handles messages does not compile gRPC's headers.
+
+    Args:
+      name: The file's name, without its folder and extension.
+      imports: The same for each file that it imports, directly or not.
+      has_service: Whether it defines a service.
+    """
+    parts = [(name, ".pb", [":" + other for other in imports] + ["@system_libs//:protobuf"])]
+    if has_service:
+        parts.append((name + "_grpc", ".grpc.pb", [":" + name, "@system_libs//:grpc"]))
+    for target, infix, deps in parts:
+        stem = "opblame/v1/" + name + infix
+        proto_sources(
+            name = target + "_sources",
+            src = "opblame/v1/%s.proto" % name,
+            outs = [stem + ".h", stem + ".cc"],
+            grpc = target != name,
+            imports = ["opblame/v1/%s.proto" % other for other in imports],
+        )
+        cc_library(
+            name = target,
+            srcs = [stem + ".cc"],
+            hdrs = [stem + ".h"],
+            copts = ["-O1"],
+            includes = ["."],
+            deps = deps,
+        )

@@ -1,0 +1,65 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:proto.bzl", "proto_cc_library", "proto_sources")
+
+package(default_visibility = ["//visibility:public"])
+
+proto_cc_library(name = "common")
+
+proto_cc_library(
+    name = "kernels",
+    imports = ["common"],
+)
+
+proto_cc_library(
+    name = "blame",
+    imports = ["common"],
+)
+
+proto_cc_library(
+    name = "chains",
+    imports = [
+        "common",
+        "kernels",
+    ],
+)
+
+proto_cc_library(
+    name = "records",
+    imports = ["common"],
+)
+
+proto_cc_library(
+    name = "analysis",
+    has_service = True,
+    imports = [
+        "blame",
+        "chains",
+        "common",
+        "kernels",
+        "records",
+    ],
+)
+
+proto_cc_library(
+    name = "runs",
+    has_service = True,
+    imports = ["common"],
+)
+
+proto_sources(
+    name = "health_sources",
+    src = "@system_libs//:grpc/health/v1/health.proto",
+    outs = [
+        "grpc/health/v1/health.pb.cc",
+        "grpc/health/v1/health.pb.h",
+    ],
+)
+
+# gRPC's built-in health service has no descriptor, so reflection cannot describe it without this.
+cc_library(
+    name = "health_descriptor",
+    srcs = [":health_sources"],
+    includes = ["."],
+    deps = ["@system_libs//:protobuf"],
+    alwayslink = True,
+)
