@@ -1,1 +1,7 @@
 exports_files([".clang-tidy"])
+
+alias(
+    name = "opblame",
+    actual = "//service/cli:opblame",
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,25 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# The handlers: requests to responses, the same in process and behind gRPC.
+cc_library(
+    name = "api",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//service:friends"],
+    deps = [
+        "//parser/io",
+        "//parser/msprof",
+        "//printer",
+        "//proto:analysis",
+        "//proto:runs",
+        "//service:status_macros",
+        "//service/ingest",
+        "//service/run",
+        "//service/store",
+        "//service/views",
+        "//trace",
+        "@system_libs//:absl",
+        "@system_libs//:fmt",
+        "@system_libs//:protobuf",
+    ],
+)

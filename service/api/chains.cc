@@ -1,0 +1,136 @@
+#include "trace/chains.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "parser/io/text.h"
+#include "service/api/analysis.h"
+#include "service/api/messages.h"
+#include "service/api/name_pattern.h"
+#include "service/api/paging.h"
+#include "service/api/render.h"
+#include "service/api/selection.h"
+#include "service/views/chains.h"
+
+namespace opblame::api {
+namespace {
+
+using trace::NodeId;
+using trace::NodeKind;
+
+constexpr size_t kChainLimit = 1000;
+
+// Whether `name` is `file:line`, where the file may lack leading folders.
+bool NamesLine(std::string_view name, const trace::Node& node) {
+  const size_t colon = name.rfind(':');
+  if (node.kind != NodeKind::kSourceLine || colon == std::string_view::npos) return false;
+  const std::string_view file = name.substr(0, colon);
+  return parser::ParseNumber<int32_t>(name.substr(colon + 1)) == node.line &&
+         (node.file == file || node.file.ends_with(fmt::format("/{}", file)));
+}
+
+std::vector<NodeId> FindSubjects(const Selection& selection, std::string_view name) {
+  const trace::Graph& graph = selection.graph();
+  const NamePattern pattern(name);
+  std::vector<NodeId> exact;
+  std::vector<NodeId> partial;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    const trace::Node node = graph.node(id);
+    if (node.kind != NodeKind::kSourceLine && !selection.IsInModel(id)) continue;
+    if (node.text == name || NamesLine(name, node)) exact.push_back(id);
+    if (exact.empty() && pattern.Matches(node.text)) partial.push_back(id);
+  }
+  std::vector<NodeId>& subjects = exact.empty() ? partial : exact;
+  // An operator that only became a kernel of its own name is explained with that kernel.
+  std::erase_if(subjects, [&](NodeId id) {
+    const std::vector<trace::StepId> steps = graph.StepsOutOf(id);
+    return !steps.empty() && std::ranges::all_of(steps, [&](trace::StepId step) {
+      return graph.kind(graph.step(step).to) == NodeKind::kKernel &&
+             graph.node(graph.step(step).to).text == graph.node(id).text;
+    });
+  });
+  std::ranges::sort(subjects, [&](NodeId a, NodeId b) {
+    return graph.kind(a) != graph.kind(b) ? graph.kind(a) > graph.kind(b)
+                                          : selection.Precedes(a, b);
+  });
+  return std::move(subjects);
+}
+
+v1::Node DescribeNode(const trace::Graph& graph, NodeId id) {
+  constexpr v1::NodeKind kKinds[] = {v1::NODE_KIND_SOURCE_LINE, v1::NODE_KIND_STATEMENT,
+                                     v1::NODE_KIND_OPERATOR, v1::NODE_KIND_KERNEL};
+  const trace::Node node = graph.node(id);
+  v1::Node message;
+  message.set_id(id);
+  message.set_kind(kKinds[static_cast<size_t>(node.kind)]);
+  message.set_text(std::string(node.text));
+  message.set_op_type(std::string(node.op_type));
+  message.set_model(std::string(node.scope.model));
+  message.set_module(std::string(node.scope.module));
+  if (!node.file.empty()) *message.mutable_source() = SourceOf(node);
+  return message;
+}
+
+v1::Chain DescribeChain(const trace::Graph& graph, const trace::Chain& chain) {
+  v1::Chain message;
+  for (const NodeId id : chain.nodes) *message.add_nodes() = DescribeNode(graph, id);
+  for (const trace::StepId id : chain.steps) {
+    const trace::Step step = graph.step(id);
+    v1::Step& added = *message.add_steps();
+    added.set_pass(std::string(step.pass));
+    added.set_evidence(step.evidence == trace::Evidence::kInferred ? v1::EVIDENCE_INFERRED
+                                                                   : v1::EVIDENCE_RECORDED);
+  }
+  return message;
+}
+
+v1::Explanation Explain(const Selection& selection, NodeId subject) {
+  const trace::Graph& graph = selection.graph();
+  v1::Explanation explanation;
+  *explanation.mutable_subject() = DescribeNode(graph, subject);
+  std::set<NodeId> kernels;
+  const auto add = [&](const trace::Chains& found, auto& messages) {
+    if (found.truncated) explanation.set_truncated(true);
+    for (const trace::Chain& chain : found.chains) {
+      if (!chain.steps.empty()) *messages.Add() = DescribeChain(graph, chain);
+      for (const NodeId id : chain.nodes) {
+        if (graph.kind(id) == NodeKind::kKernel) kernels.insert(id);
+      }
+    }
+  };
+  add(trace::ChainsInto(graph, subject, kChainLimit), *explanation.mutable_chains_into());
+  add(trace::ChainsOutOf(graph, subject, kChainLimit), *explanation.mutable_chains_out_of());
+  for (const NodeId id : kernels) *explanation.add_kernels() = selection.Describe(id);
+  return explanation;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ListChainsResponse> ListChains(const Context& context,
+                                                  const v1::ListChainsRequest& request) {
+  if (request.name().empty())
+    return absl::InvalidArgumentError("name a kernel, an operator or a file:line");
+  ASSIGN_OR_RETURN(const Page page, PageOf(context, request));
+  ASSIGN_OR_RETURN(const Run run, LoadRun(context, request.run()));
+  ASSIGN_OR_RETURN(const Selection selection, Selection::Of(run, request));
+  const std::vector<NodeId> subjects = FindSubjects(selection, request.name());
+  if (subjects.empty()) {
+    return absl::NotFoundError(fmt::format(
+        "no kernel, operator or line matches `{}`; `opblame kernels` and `opblame blame` list them",
+        request.name()));
+  }
+  v1::ListChainsResponse response;
+  response.set_next_page_token(FillPage(page, subjects.size(), [&](int64_t i) -> auto& {
+    return *response.add_explanations() = Explain(selection, subjects[i]);
+  }));
+  response.set_match_count(std::ssize(subjects));
+  response.set_total_ns(selection.all_models_ns());
+  *response.mutable_problems() = ToMessage(run.problems);
+  return Rendered(request, std::move(response), views::View);
+}
+
+}  // namespace opblame::api

@@ -1,0 +1,30 @@
+// Every handler has the form
+//
+//   absl::StatusOr<v1::Response> Handler(const Context&, const v1::Request&);
+//
+// and is called alike by the command line and by the server.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "parser/io/file.h"
+#include "service/run/run.h"
+#include "service/store/store.h"
+
+namespace opblame::api {
+
+struct Context {
+  store::Store& store;
+  // What was uploaded with the request; in process, the caller's files themselves.
+  std::span<const parser::File> files;
+  // Whether the response must fit one gRPC message. Otherwise lists are whole.
+  bool is_paged = false;
+};
+
+// The stored run called `name`, or else the run of the context's files.
+absl::StatusOr<Run> LoadRun(const Context& context, std::string_view name);
+
+}  // namespace opblame::api

@@ -1,0 +1,113 @@
+#include "service/views/kernels.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "service/api/analysis.h"
+#include "service/api/messages.h"
+#include "service/api/name_pattern.h"
+#include "service/api/paging.h"
+#include "service/api/render.h"
+#include "service/api/selection.h"
+
+namespace opblame::api {
+namespace {
+
+using trace::NodeId;
+
+constexpr int kNeverRanExamples = 5;
+
+std::vector<NodeId> Filter(const Selection& selection, const v1::ListKernelsRequest& request) {
+  const trace::Graph& graph = selection.graph();
+  const NamePattern pattern(request.name_filter());
+  const auto is_named = [&](NodeId id) { return pattern.Matches(graph.node(id).text); };
+  std::vector<NodeId> kernels = selection.kernels();
+  std::erase_if(kernels, [&](NodeId id) {
+    const trace::Node node = graph.node(id);
+    if (!request.roles().empty() && std::ranges::count(request.roles(), ToMessage(node.role)) == 0)
+      return true;
+    return !is_named(id) && !pattern.Matches(node.op_type) &&
+           std::ranges::none_of(MembersOf(graph, id), is_named);
+  });
+  return kernels;
+}
+
+// Larger comes first.
+uint64_t SortValue(const Selection& selection, v1::KernelOrder order, NodeId id) {
+  const Timing& timing = selection.TimingOf(id);
+  switch (order) {
+    case v1::KERNEL_ORDER_RUNS:
+      return timing.run_count;
+    case v1::KERNEL_ORDER_MEMORY:
+      return selection.MemoryOf(id).total_bytes;
+    case v1::KERNEL_ORDER_MEMBERS:
+      return MembersOf(selection.graph(), id).size();
+    case v1::KERNEL_ORDER_MEAN:
+      return timing.total_ns / std::max<int64_t>(timing.run_count, 1);
+    default:
+      return 0;
+  }
+}
+
+void Sort(const Selection& selection, v1::KernelOrder order, std::vector<NodeId>& kernels) {
+  std::ranges::sort(kernels, [&](NodeId a, NodeId b) { return selection.Precedes(a, b); });
+  if (order == v1::KERNEL_ORDER_NAME) {
+    std::ranges::stable_sort(kernels, {},
+                             [&](NodeId id) { return selection.graph().node(id).text; });
+  } else if (order > v1::KERNEL_ORDER_NAME) {
+    std::vector<uint64_t> values(selection.graph().node_count());
+    for (const NodeId id : kernels) values[id] = SortValue(selection, order, id);
+    std::ranges::stable_sort(kernels, std::greater(), [&](NodeId id) { return values[id]; });
+  }
+}
+
+void AddTotals(const Selection& selection, const std::vector<NodeId>& kernels,
+               v1::ListKernelsResponse& response) {
+  std::map<v1::KernelRole, v1::RoleTotal> roles;
+  Timing all;
+  for (const NodeId id : kernels) {
+    const trace::Node node = selection.graph().node(id);
+    const Timing& timing = selection.TimingOf(id);
+    all.Add(timing);
+    v1::RoleTotal& role = roles[ToMessage(node.role)];
+    role.set_kernel_count(role.kernel_count() + 1);
+    role.set_total_ns(role.total_ns() + timing.total_ns);
+    if (timing.run_count > 0) continue;
+    if (response.never_ran_count() < kNeverRanExamples)
+      response.add_never_ran_examples(std::string(node.text));
+    response.set_never_ran_count(response.never_ran_count() + 1);
+  }
+  for (auto& [role, total] : roles) {
+    total.set_role(role);
+    *response.add_roles() = total;
+  }
+  std::stable_sort(response.mutable_roles()->begin(), response.mutable_roles()->end(),
+                   [](const auto& a, const auto& b) { return a.total_ns() > b.total_ns(); });
+  response.set_kernel_count(std::ssize(kernels));
+  response.set_run_count(all.run_count);
+  response.set_total_ns(all.total_ns);
+  response.set_unfiltered_ns(selection.all_models_ns());
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ListKernelsResponse> ListKernels(const Context& context,
+                                                    const v1::ListKernelsRequest& request) {
+  ASSIGN_OR_RETURN(const Page page, PageOf(context, request));
+  ASSIGN_OR_RETURN(const Run run, LoadRun(context, request.run()));
+  ASSIGN_OR_RETURN(const Selection selection, Selection::Of(run, request));
+  std::vector<NodeId> kernels = Filter(selection, request);
+  Sort(selection, request.order(), kernels);
+
+  v1::ListKernelsResponse response;
+  AddTotals(selection, kernels, response);
+  response.set_next_page_token(FillPage(page, kernels.size(), [&](int64_t i) -> auto& {
+    return *response.add_kernels() = selection.Describe(kernels[i]);
+  }));
+  *response.mutable_problems() = ToMessage(run.problems);
+  *response.mutable_input() = selection.DescribeInput();
+  return Rendered(request, std::move(response), views::View);
+}
+
+}  // namespace opblame::api

@@ -1,0 +1,53 @@
+#include "service/api/messages.h"
+
+#include <string>
+
+namespace opblame::api {
+
+google::protobuf::RepeatedPtrField<v1::Problem> ToMessage(const parser::Problems& problems) {
+  google::protobuf::RepeatedPtrField<v1::Problem> messages;
+  for (const parser::Problem& problem : problems.list()) {
+    v1::Problem& message = *messages.Add();
+    message.set_kind(problem.kind);
+    message.set_count(static_cast<int64_t>(problem.count));
+    message.set_message(problem.message);
+    message.set_file(problem.file);
+    if (problem.offset) message.set_offset_bytes(static_cast<int64_t>(*problem.offset));
+  }
+  return messages;
+}
+
+v1::Memory ToMessage(const Memory& memory) {
+  v1::Memory message;
+  message.set_input_bytes(memory.input_bytes);
+  message.set_output_bytes(memory.output_bytes);
+  message.set_weight_bytes(memory.weight_bytes);
+  message.set_workspace_bytes(memory.workspace_bytes);
+  message.set_total_bytes(memory.total_bytes);
+  return message;
+}
+
+v1::KernelRole ToMessage(trace::Role role) {
+  switch (role) {
+    case trace::Role::kFusion:
+      return v1::KERNEL_ROLE_FUSION;
+    case trace::Role::kSingle:
+      return v1::KERNEL_ROLE_SINGLE;
+    case trace::Role::kRenamed:
+      return v1::KERNEL_ROLE_RENAMED;
+    case trace::Role::kInserted:
+      return v1::KERNEL_ROLE_INSERTED;
+    case trace::Role::kUnknown:
+      break;
+  }
+  return v1::KERNEL_ROLE_UNSPECIFIED;
+}
+
+v1::SourceLine SourceOf(const trace::Node& node) {
+  v1::SourceLine source;
+  source.set_file(std::string(node.file));
+  source.set_line(node.line);
+  return source;
+}
+
+}  // namespace opblame::api

@@ -1,0 +1,109 @@
+#include "service/api/runs.h"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "printer/text.h"
+#include "service/api/messages.h"
+#include "service/api/paging.h"
+#include "service/api/render.h"
+#include "service/api/selection.h"
+#include "service/ingest/ingest.h"
+#include "service/views/runs.h"
+
+namespace opblame::api {
+namespace {
+
+constexpr size_t kMaxNameBytes = 200;
+
+v1::Run Describe(const store::RunInfo& info) {
+  v1::Run run;
+  run.set_name(info.name);
+  run.set_format(info.format);
+  run.set_import_time(info.import_time);
+  run.set_rank_count(info.rank_count);
+  run.set_kernel_count(info.kernel_count);
+  run.set_fusion_count(info.fusion_count);
+  run.set_total_ns(info.total_ns);
+  run.set_problem_count(info.problem_count);
+  return run;
+}
+
+v1::Rank Describe(const Rank& rank) {
+  v1::Rank message;
+  message.set_number(rank.number);
+  message.set_source(rank.source);
+  message.set_host(rank.host);
+  message.set_device(rank.device);
+  message.set_chip(rank.chip);
+  message.set_total_ns(rank.total_ns);
+  message.set_unjoined_ns(rank.unjoined_ns);
+  return message;
+}
+
+absl::Status RefuseDamage(const parser::Problems& problems) {
+  std::string message = "the input has problems, so a strict import keeps nothing";
+  for (const parser::Problem& problem : problems.list()) {
+    message += fmt::format("; {} × {} ({}: {})", problem.count, problem.kind, problem.file,
+                           problem.message);
+  }
+  return problems.list().empty() ? absl::OkStatus() : absl::DataLossError(message);
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ImportRunResponse> ImportRun(const Context& context,
+                                                const v1::ImportRunRequest& request) {
+  const std::string& name = request.name();
+  if (name.empty() || name.size() > kMaxNameBytes || printer::Escape(name) != name ||
+      name.starts_with("run:")) {
+    return absl::InvalidArgumentError(fmt::format(
+        "a run's name must have 1 to {} bytes, no control characters, and no `run:` in front",
+        kMaxNameBytes));
+  }
+  RETURN_IF_ERROR(
+      ToPrinterOptions(request.render()).status());  // Nothing may fail once it is kept.
+  ASSIGN_OR_RETURN(const Run run, ingest::ReadRun(context.files));
+  if (request.strict()) RETURN_IF_ERROR(RefuseDamage(run.problems));
+  ASSIGN_OR_RETURN(const store::RunInfo info, context.store.Put(name, run, request.replace()));
+  v1::ImportRunResponse response;
+  *response.mutable_run() = Describe(info);
+  *response.mutable_problems() = ToMessage(run.problems);
+  return Rendered(request, std::move(response), views::View);
+}
+
+absl::StatusOr<v1::GetRunResponse> GetRun(const Context& context,
+                                          const v1::GetRunRequest& request) {
+  ASSIGN_OR_RETURN(const store::StoredRun stored, context.store.Get(request.name()));
+  v1::GetRunResponse response;
+  *response.mutable_run() = Describe(stored.info);
+  for (const Rank& rank : stored.run.ranks) *response.add_ranks() = Describe(rank);
+  for (const std::string_view model : ModelsOf(stored.run)) response.add_models(std::string(model));
+  *response.mutable_problems() = ToMessage(stored.run.problems);
+  return Rendered(request, std::move(response), views::View);
+}
+
+absl::StatusOr<v1::ListRunsResponse> ListRuns(const Context& context,
+                                              const v1::ListRunsRequest& request) {
+  ASSIGN_OR_RETURN(const int64_t size, PageSize(context, request.page_size()));
+  // The token is the last name given, so runs that come and go meanwhile shift nothing.
+  ASSIGN_OR_RETURN(std::vector<store::RunInfo> runs,
+                   context.store.List(request.page_token(), size + 1));
+  v1::ListRunsResponse response;
+  if (std::ssize(runs) > size) {
+    runs.pop_back();
+    response.set_next_page_token(runs.back().name);
+  }
+  for (const store::RunInfo& info : runs) *response.add_runs() = Describe(info);
+  return Rendered(request, std::move(response), views::View);
+}
+
+absl::StatusOr<v1::DeleteRunResponse> DeleteRun(const Context& context,
+                                                const v1::DeleteRunRequest& request) {
+  RETURN_IF_ERROR(ToPrinterOptions(request.render()).status());
+  RETURN_IF_ERROR(context.store.Delete(request.name()));
+  return Rendered(request, v1::DeleteRunResponse(), views::View);
+}
+
+}  // namespace opblame::api

@@ -1,0 +1,125 @@
+#include "service/api/selection.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "service/api/messages.h"
+#include "service/status_macros.h"
+#include "service/views/words.h"
+#include "trace/blame.h"
+
+namespace opblame::api {
+namespace {
+
+using trace::NodeId;
+
+absl::Status NoSuch(std::string_view noun, std::string_view wanted,
+                    std::vector<std::string_view> known) {
+  return absl::NotFoundError(
+      fmt::format("there is no {} {}; the input has {}", noun, wanted,
+                  known.empty() ? "none" : views::ListWithin(std::move(known), 300)));
+}
+
+absl::Status CheckModel(const Run& run, std::string_view model) {
+  if (model.empty()) return absl::OkStatus();
+  const std::set<std::string_view> models = ModelsOf(run);
+  if (models.contains(model)) return absl::OkStatus();
+  return NoSuch("model", fmt::format("`{}`", model), {models.begin(), models.end()});
+}
+
+absl::Status CheckRank(const Run& run, int32_t number) {
+  if (std::ranges::binary_search(run.ranks, number, {}, &Rank::number)) return absl::OkStatus();
+  std::vector<std::string> numbers;
+  numbers.reserve(run.ranks.size());
+  for (const Rank& rank : run.ranks) numbers.push_back(std::to_string(rank.number));
+  return NoSuch("rank", std::to_string(number), {numbers.begin(), numbers.end()});
+}
+
+}  // namespace
+
+absl::StatusOr<Selection> Selection::Of(const Run& run, std::string_view model,
+                                        std::span<const int32_t> ranks) {
+  RETURN_IF_ERROR(CheckModel(run, model));
+  for (const int32_t rank : ranks) RETURN_IF_ERROR(CheckRank(run, rank));
+  Selection selection;
+  selection.run_ = &run;
+  selection.model_ = model;
+  selection.ranks_ = {ranks.begin(), ranks.end()};
+  selection.timings_.resize(run.graph.node_count());
+  std::vector<bool> ran_anywhere(run.graph.node_count());
+  for (const KernelStats& stats : run.stats) {
+    ran_anywhere[stats.kernel] = true;
+    if (!selection.HasRank(stats.rank)) continue;
+    selection.timings_[stats.kernel].Add(stats.timing);
+    selection.all_models_ns_ += stats.timing.total_ns;
+  }
+  for (NodeId id = 0; id < run.graph.node_count(); ++id) {
+    if (run.graph.kind(id) == trace::NodeKind::kKernel && selection.IsInModel(id) &&
+        (selection.timings_[id].run_count > 0 || !ran_anywhere[id])) {
+      selection.kernels_.push_back(id);
+    }
+  }
+  return selection;
+}
+
+Memory Selection::MemoryOf(NodeId kernel) const {
+  const auto found = run_->memory.find(kernel);
+  return found == run_->memory.end() ? Memory() : found->second;
+}
+
+bool Selection::Precedes(NodeId a, NodeId b) const {
+  if (timings_[a].total_ns != timings_[b].total_ns)
+    return timings_[a].total_ns > timings_[b].total_ns;
+  const auto key = [&](NodeId id) {
+    const trace::Node node = graph().node(id);
+    return std::tuple(node.scope.model, node.text, id);
+  };
+  return key(a) < key(b);
+}
+
+v1::Kernel Selection::Describe(NodeId id) const {
+  const trace::Node node = graph().node(id);
+  v1::Kernel kernel;
+  kernel.set_node_id(id);
+  kernel.set_name(std::string(node.text));
+  kernel.set_op_type(std::string(node.op_type));
+  kernel.set_model(std::string(node.scope.model));
+  kernel.set_role(ToMessage(node.role));
+  for (const NodeId member : MembersOf(graph(), id))
+    kernel.add_members(std::string(graph().node(member).text));
+  for (const NodeId line : trace::OriginLines(graph(), id))
+    *kernel.add_sources() = SourceOf(graph().node(line));
+  kernel.set_run_count(timings_[id].run_count);
+  kernel.set_total_ns(timings_[id].total_ns);
+  kernel.set_min_ns(timings_[id].min_ns);
+  kernel.set_max_ns(timings_[id].max_ns);
+  *kernel.mutable_memory() = ToMessage(MemoryOf(id));
+  return kernel;
+}
+
+v1::InputSummary Selection::DescribeInput() const {
+  v1::InputSummary input;
+  input.set_format(run_->format);
+  std::set<std::string> chips;
+  for (const Rank& rank : run_->ranks) {
+    if (!HasRank(rank.number)) continue;
+    input.set_rank_count(input.rank_count() + 1);
+    input.set_unjoined_ns(input.unjoined_ns() + rank.unjoined_ns);
+    if (!rank.chip.empty()) chips.insert(rank.chip);
+  }
+  input.mutable_chips()->Add(chips.begin(), chips.end());
+  input.mutable_notes()->Add(run_->notes.begin(), run_->notes.end());
+  return input;
+}
+
+std::set<std::string_view> ModelsOf(const Run& run) {
+  std::set<std::string_view> models;
+  for (NodeId id = 0; id < run.graph.node_count(); ++id)
+    models.insert(run.graph.node(id).scope.model);
+  models.erase("");
+  return models;
+}
+
+}  // namespace opblame::api

@@ -1,0 +1,29 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+# Arguments to requests, and responses to the terminal.
+cc_binary(
+    name = "opblame",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    # Nothing here is hot, and the argument parser is slow to optimise.
+    copts = ["-O1"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//parser/io",
+        "//printer",
+        "//proto:common",
+        "//service:status_macros",
+        "//service/api",
+        "//service/ingest",
+        "//service/server",
+        "//service/store",
+        "//service/views",
+        "@system_libs//:absl",
+        "@system_libs//:cli11",
+        "@system_libs//:fmt",
+        "@system_libs//:grpc",
+        "@system_libs//:protobuf",
+    ],
+)

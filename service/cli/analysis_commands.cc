@@ -1,0 +1,184 @@
+// kernels, blame, why and records.
+#include <absl/strings/ascii.h>
+
+#include "service/api/analysis.h"
+#include "service/cli/command.h"
+#include "service/cli/inputs.h"
+#include "service/cli/session.h"
+
+namespace opblame::cli {
+namespace {
+
+constexpr int kTopInText = 20;
+
+// What all of these commands take, and how they ask.
+class AnalysisCommand : public Command {
+ protected:
+  void DeclareCommon(Arguments& arguments) {
+    AddInputs(arguments, inputs_);
+    arguments.Add({"--model", "Only this model", "NAME"}, model_);
+    arguments.Add({"--rank", "Only these ranks", "N,..."}, ranks_);
+    arguments.Add({"--top", "Only the first N; 0 is all (default: 20, or all with --json)", "N"},
+                  top_);
+  }
+
+  // Completes `question`, which is a part of `request`, and prints the part of the response that
+  // `answer` picks.
+  template <typename Question, typename Answer>
+  absl::StatusOr<Exit> Ask(Session& session, const v1::AnalyzeRequest& request, Question& question,
+                           const Answer& (v1::AnalyzeResponse::*answer)() const) {
+    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_));
+    question.set_run(input.run);
+    question.set_model(model_);
+    question.mutable_ranks()->Add(ranks_.begin(), ranks_.end());
+    question.set_top(top_.value_or(session.options().json ? 0 : kTopInText));
+    session.AskForText(question);
+    ASSIGN_OR_RETURN(const v1::AnalyzeResponse response,
+                     session.Call(api::Analyze, request, input.files));
+    return session.Present((response.*answer)());
+  }
+
+ private:
+  std::vector<std::string> inputs_;
+  std::string model_;
+  std::vector<int> ranks_;
+  std::optional<int> top_;
+};
+
+// The value that is spelled `prefix` and then `choice` in capitals.
+template <typename Enum>
+Enum EnumOf(const std::string& prefix, const std::string& choice) {
+  return static_cast<Enum>(google::protobuf::GetEnumDescriptor<Enum>()
+                               ->FindValueByName(prefix + absl::AsciiStrToUpper(choice))
+                               ->number());
+}
+
+class Kernels final : public AnalysisCommand {
+ public:
+  Description Describe() const override {
+    return {"kernels", "What ran, what was fused into it, and its time and memory",
+            "PROF_000001/ --role fusion --top 10"};
+  }
+
+  void Declare(Arguments& arguments) override {
+    DeclareCommon(arguments);
+    arguments.Add({"--name", "Only kernels with this in their name, type or members", "TEXT"},
+                  name_);
+    arguments.Add({.name = "--role",
+                   .help = "Only kernels of these roles",
+                   .choices = {"fusion", "single", "renamed", "inserted"}},
+                  roles_);
+    arguments.Add({.name = "--sort",
+                   .help = "The order (default: time)",
+                   .choices = {"time", "mean", "runs", "memory", "members", "name"}},
+                  order_);
+  }
+
+  absl::StatusOr<Exit> Execute(Session& session) override {
+    v1::AnalyzeRequest request;
+    v1::ListKernelsRequest& question = *request.mutable_kernels();
+    question.set_name_filter(name_);
+    question.set_order(EnumOf<v1::KernelOrder>("KERNEL_ORDER_", order_));
+    for (const std::string& role : roles_)
+      question.add_roles(EnumOf<v1::KernelRole>("KERNEL_ROLE_", role));
+    return Ask(session, request, question, &v1::AnalyzeResponse::kernels);
+  }
+
+ private:
+  std::string name_;
+  std::vector<std::string> roles_;
+  std::string order_ = "time";
+};
+
+class Blame final : public AnalysisCommand {
+ public:
+  Description Describe() const override {
+    return {"blame", "What each thing that you wrote costs", "PROF_000001/ --by module --depth 2"};
+  }
+
+  void Declare(Arguments& arguments) override {
+    DeclareCommon(arguments);
+    arguments.Add({.name = "--by",
+                   .help = "What to charge time to (default: op)",
+                   .choices = {"line", "op", "module"}},
+                  by_);
+    arguments.Add({"--depth", "Roll modules up to their first N path parts", "N"}, depth_);
+    arguments.Add({"--name", "Only origins with this in their name", "TEXT"}, name_);
+  }
+
+  absl::StatusOr<Exit> Execute(Session& session) override {
+    v1::AnalyzeRequest request;
+    v1::BlameRequest& question = *request.mutable_blame();
+    question.set_by(EnumOf<v1::BlameBy>("BLAME_BY_", by_ == "op" ? "operator" : by_));
+    question.set_module_depth(depth_.value_or(0));
+    question.set_name_filter(name_);
+    return Ask(session, request, question, &v1::AnalyzeResponse::blame);
+  }
+
+ private:
+  std::string by_ = "op";
+  std::optional<int> depth_;
+  std::string name_;
+};
+
+class Why final : public AnalysisCommand {
+ public:
+  Description Describe() const override {
+    return {"why", "The chains into a kernel, or out of an operator or line",
+            "Relu_1 PROF_000001/"};
+  }
+
+  void Declare(Arguments& arguments) override {
+    arguments.Add({.name = "NAME",
+                   .help = "A kernel, an operator or file:line; or part of a name",
+                   .is_required = true},
+                  name_);
+    DeclareCommon(arguments);
+  }
+
+  absl::StatusOr<Exit> Execute(Session& session) override {
+    v1::AnalyzeRequest request;
+    request.mutable_chains()->set_name(name_);
+    return Ask(session, request, *request.mutable_chains(), &v1::AnalyzeResponse::chains);
+  }
+
+ private:
+  std::string name_;
+};
+
+class Records final : public AnalysisCommand {
+ public:
+  Description Describe() const override {
+    return {"records", "The decoded records of an Ascend capture",
+            "PROF_000001/ --family task_track"};
+  }
+
+  void Declare(Arguments& arguments) override {
+    DeclareCommon(arguments);
+    arguments.Add({"--family", "Which records (default: fusion_op_info)", "FAMILY"}, family_);
+    arguments.Add({"--name", "Only records with this in a name or value", "TEXT"}, name_);
+  }
+
+  absl::StatusOr<Exit> Execute(Session& session) override {
+    v1::AnalyzeRequest request;
+    v1::ListRecordsRequest& question = *request.mutable_records();
+    question.set_family(family_);
+    question.set_name_filter(name_);
+    return Ask(session, request, question, &v1::AnalyzeResponse::records);
+  }
+
+ private:
+  std::string family_;
+  std::string name_;
+};
+
+}  // namespace
+
+void AddAnalysisCommands(Commands& commands) {
+  commands.push_back(std::make_unique<Kernels>());
+  commands.push_back(std::make_unique<Blame>());
+  commands.push_back(std::make_unique<Why>());
+  commands.push_back(std::make_unique<Records>());
+}
+
+}  // namespace opblame::cli

@@ -1,0 +1,126 @@
+#include "service/cli/command_line.h"
+
+#include <limits>
+#include <map>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+namespace opblame::cli {
+namespace {
+
+constexpr std::string_view kVersion = "0.1.0";
+
+class Cli11Arguments final : public Arguments {
+ public:
+  explicit Cli11Arguments(CLI::App& app) : app_(app) {}
+
+  void Add(const Spec& spec, bool& flag) override { app_.add_flag(spec.name, flag, spec.help); }
+  void Add(const Spec& spec, std::string& text) override { AddOption(spec, text); }
+  void Add(const Spec& spec, std::vector<std::string>& texts) override {
+    CLI::Option* option = AddOption(spec, texts);
+    if (option->nonpositional()) option->allow_extra_args(false);
+    if (!spec.choices.empty()) option->delimiter(',');
+  }
+  void Add(const Spec& spec, std::optional<int>& number) override {
+    AddOption(spec, number)->check(WholeNumber());
+  }
+  void Add(const Spec& spec, std::vector<int>& numbers) override {
+    AddOption(spec, numbers)->check(WholeNumber())->delimiter(',')->allow_extra_args(false);
+  }
+
+ private:
+  template <typename Value>
+  CLI::Option* AddOption(const Spec& spec, Value& value) {
+    CLI::Option* option = app_.add_option(spec.name, value, spec.help)->required(spec.is_required);
+    if (spec.choices.empty()) return option->type_name(spec.value_name);
+    return option->type_name(fmt::to_string(fmt::join(spec.choices, "|")))
+        ->check(CLI::IsMember(spec.choices).description(""));
+  }
+
+  static CLI::Validator WholeNumber() {
+    return CLI::Range(0, std::numeric_limits<int>::max()).description("");
+  }
+
+  CLI::App& app_;
+};
+
+void AddSessionOptions(CLI::App& app, bool is_client, SessionOptions& options) {
+  app.option_defaults()->group("Common options");
+  Cli11Arguments arguments(app);
+  arguments.Add(
+      {"--db", "The store (default: $OPBLAME_DB, or ~/.local/share/opblame/runs.db)", "FILE"},
+      options.db);
+  arguments.Add(
+      {.name = "--color", .help = "When to use colour", .choices = {"auto", "always", "never"}},
+      options.color);
+  if (!is_client) return;
+  arguments.Add({"--server", "Ask this server (default: $OPBLAME_SERVER)", "HOST:PORT"},
+                options.server);
+  arguments.Add({"--json", "Print the whole response as JSON"}, options.json);
+  arguments.Add({"--width", "Columns to fit (default: the terminal's)", "N"}, options.width);
+  arguments.Add({"--strict", "Exit with 1 if the input has any problem"}, options.strict);
+}
+
+// The group that a command such as "aoa check" belongs to.
+CLI::App& ParentOf(CLI::App& root, std::string& name) {
+  const size_t space = name.find(' ');
+  if (space == std::string::npos) return root;
+  const std::string group = name.substr(0, space);
+  name.erase(0, space + 1);
+  const auto known = root.get_subcommands([&](CLI::App* app) { return app->get_name() == group; });
+  CLI::App* parent =
+      known.empty() ? root.add_subcommand(group)->require_subcommand(1) : known.front();
+  parent->description(known.empty() ? "Commands: " + name
+                                    : parent->get_description() + ", " + name);
+  return *parent;
+}
+
+// The command line's own words, up to the last command that was recognised.
+std::string CommandPath(const CLI::App& root) {
+  std::string path = root.get_name();
+  for (const CLI::App* app = &root; !app->get_subcommands().empty();) {
+    app = app->get_subcommands().front();
+    path += " " + app->get_name();
+  }
+  return path;
+}
+
+}  // namespace
+
+absl::StatusOr<Command*> ParseCommandLine(int argc, char** argv, const Commands& commands,
+                                          SessionOptions& options) {
+  CLI::App root("git blame and git diff for ML compilers.", "opblame");
+  root.set_version_flag("--version", fmt::format("opblame {}", kVersion));
+  root.require_subcommand(0, 1);
+  root.get_formatter()->column_width(32);
+  std::map<const CLI::App*, Command*> by_app;
+  for (const std::unique_ptr<Command>& command : commands) {
+    const Command::Description description = command->Describe();
+    std::string name = description.name;
+    CLI::App& parent = ParentOf(root, name);
+    CLI::App& app = *parent.add_subcommand(name, description.summary);
+    app.footer(fmt::format("Example: opblame {} {}", description.name, description.example));
+    Cli11Arguments arguments(app);
+    command->Declare(arguments);
+    AddSessionOptions(app, description.is_client, options);
+    by_app[&app] = command.get();
+  }
+  AddSessionOptions(root, true, options);  // They may also come before the command.
+  try {
+    root.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    root.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    return absl::InvalidArgumentError(
+        fmt::format("{}; see `{} --help`", error.what(), CommandPath(root)));
+  }
+  for (const auto& [app, command] : by_app) {
+    if (app->parsed()) return command;
+  }
+  fmt::print("{}", root.help());
+  return absl::InvalidArgumentError("name a command");
+}
+
+}  // namespace opblame::cli

@@ -1,0 +1,27 @@
+// The INPUT arguments.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "parser/io/file.h"
+#include "service/cli/command.h"
+
+namespace opblame::cli {
+
+// A stored run, or files.
+struct Input {
+  std::string run;
+  std::vector<parser::File> files;
+};
+
+// Declares INPUT.
+void AddInputs(Arguments& arguments, std::vector<std::string>& names);
+
+// Each name is a file, a folder, or "run:NAME", which must stand alone. Only the files of the
+// format found are kept, so that no others are ever uploaded.
+absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names);
+
+}  // namespace opblame::cli

@@ -1,0 +1,34 @@
+#include <new>
+
+#include "service/cli/command.h"
+#include "service/cli/command_line.h"
+#include "service/cli/session.h"
+
+namespace opblame::cli {
+namespace {
+
+Exit Main(int argc, char** argv) {
+  Commands commands;
+  AddAnalysisCommands(commands);
+  AddRunCommands(commands);
+  AddServeCommand(commands);
+
+  SessionOptions options;
+  const absl::StatusOr<Command*> command = ParseCommandLine(argc, argv, commands, options);
+  if (command.ok() && *command == nullptr) return Exit::kFine;
+  Session session(options);
+  absl::StatusOr<Exit> exit;
+  try {
+    exit = command.ok() ? (*command)->Execute(session) : command.status();
+  } catch (const std::bad_alloc&) {
+    exit = absl::ResourceExhaustedError("out of memory");
+  }
+  if (exit.ok()) return *exit;
+  session.ReportError(exit.status());
+  return Exit::kFailure;
+}
+
+}  // namespace
+}  // namespace opblame::cli
+
+int main(int argc, char** argv) { return static_cast<int>(opblame::cli::Main(argc, argv)); }

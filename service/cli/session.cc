@@ -1,0 +1,60 @@
+#include "service/cli/session.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include <google/protobuf/util/json_util.h>
+
+#include "service/views/common.h"
+
+namespace opblame::cli {
+namespace {
+
+std::string FromEnvironment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+Session::Session(SessionOptions options)
+    : options_(std::move(options)),
+      out_(STDOUT_FILENO, options_.color, options_.width),
+      err_(STDERR_FILENO, options_.color, options_.width) {
+  // Naming a store means using it, whatever server the environment names.
+  if (options_.db.empty() && options_.server.empty())
+    options_.server = FromEnvironment("OPBLAME_SERVER");
+  if (options_.db.empty()) options_.db = FromEnvironment("OPBLAME_DB");
+}
+
+absl::StatusOr<store::Store*> Session::store() {
+  if (store_ == nullptr) {
+    ASSIGN_OR_RETURN(store_, store::OpenStore(options_.db));
+  }
+  return store_.get();
+}
+
+void Session::ReportError(const absl::Status& status) const {
+  err_.Print(views::Labelled(printer::Style::kError, "error", std::string(status.message())))
+      .IgnoreError();
+}
+
+absl::Status Session::PrintJson(const google::protobuf::Message& response) const {
+  google::protobuf::util::JsonPrintOptions format;
+  format.add_whitespace = true;
+  format.always_print_primitive_fields = true;
+  format.preserve_proto_field_names = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(response, &json, format);
+  return status.ok() ? out_.Write(json) : absl::InternalError(status.ToString());
+}
+
+Exit Session::Warn(const google::protobuf::RepeatedPtrField<v1::Problem>& problems) const {
+  if (problems.empty()) return Exit::kFine;
+  err_.Print(views::ProblemsView(problems)).IgnoreError();
+  return options_.strict ? Exit::kFindings : Exit::kFine;
+}
+
+}  // namespace opblame::cli

@@ -1,0 +1,92 @@
+// What a command works with: a handler to call, here or on a server, and a terminal to print to.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <absl/status/statusor.h>
+#include <google/protobuf/message.h>
+
+#include "opblame/v1/common.pb.h"
+#include "parser/io/file.h"
+#include "service/api/context.h"
+#include "service/cli/command.h"
+#include "service/cli/remote.h"
+#include "service/cli/terminal.h"
+#include "service/status_macros.h"
+#include "service/store/store.h"
+
+namespace opblame::cli {
+
+struct SessionOptions {
+  std::string db;
+  std::string server;
+  std::string color = "auto";
+  std::optional<int> width;
+  bool json = false;
+  bool strict = false;
+};
+
+class Session {
+ public:
+  explicit Session(SessionOptions options);
+
+  const SessionOptions& options() const { return options_; }
+  const Terminal& out() const { return out_; }
+  const Terminal& err() const { return err_; }
+  absl::StatusOr<store::Store*> store();
+
+  // Calls `handler`, or with --server the RPC that takes this kind of request. `files` are
+  // uploaded in its `chunk` field.
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(absl::StatusOr<Response> (*handler)(const api::Context&,
+                                                                    const Request&),
+                                const Request& request, std::span<const parser::File> files = {}) {
+    if (options_.server.empty()) {
+      ASSIGN_OR_RETURN(store::Store * local, store());
+      return handler({.store = *local, .files = files}, request);
+    }
+    Response response;
+    RETURN_IF_ERROR(CallServer(options_.server, request, files, response));
+    return response;
+  }
+
+  // Asks for the text that suits standard output, unless JSON is wanted.
+  template <typename Request>
+  void AskForText(Request& request) const {
+    if (!options_.json) *request.mutable_render() = out_.render_options();
+  }
+
+  // Prints the response's text or its JSON, and warns of its problems.
+  template <typename Response>
+  absl::StatusOr<Exit> Present(const Response& response) const {
+    RETURN_IF_ERROR(options_.json ? PrintJson(response) : out_.Write(response.rendered()));
+    if constexpr (requires { response.problems(); }) return Warn(response.problems());
+    return Exit::kFine;
+  }
+
+  // All three of the above.
+  template <typename Request, typename Response>
+  absl::StatusOr<Exit> Show(absl::StatusOr<Response> (*handler)(const api::Context&,
+                                                                const Request&),
+                            Request request, std::span<const parser::File> files = {}) {
+    AskForText(request);
+    ASSIGN_OR_RETURN(const Response response, Call(handler, request, files));
+    return Present(response);
+  }
+
+  void ReportError(const absl::Status& status) const;
+
+ private:
+  absl::Status PrintJson(const google::protobuf::Message& response) const;
+  Exit Warn(const google::protobuf::RepeatedPtrField<v1::Problem>& problems) const;
+
+  SessionOptions options_;
+  const Terminal out_;
+  const Terminal err_;
+  std::unique_ptr<store::Store> store_;
+};
+
+}  // namespace opblame::cli

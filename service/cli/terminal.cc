@@ -1,0 +1,58 @@
+#include "service/cli/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "parser/io/text.h"
+#include "printer/render.h"
+#include "service/api/render.h"
+
+namespace opblame::cli {
+namespace {
+
+// A pipe or a file gets whole names, so that they can be searched for.
+constexpr int kWidthOfAPipe = 10'000;
+
+std::string_view Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+int WidthOf(int descriptor) {
+  if (const auto columns = parser::ParseNumber<int>(Variable("COLUMNS")); columns > 0)
+    return *columns;
+  winsize size{};
+  if (ioctl(descriptor, TIOCGWINSZ, &size) != 0) return kWidthOfAPipe;
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+Terminal::Terminal(int descriptor, std::string_view color, std::optional<int> width)
+    : descriptor_(descriptor),
+      is_interactive_(isatty(descriptor) == 1 && Variable("TERM") != "dumb") {
+  const bool has_color =
+      color == "always" || (color == "auto" && is_interactive_ && Variable("NO_COLOR").empty());
+  render_options_.set_format(has_color ? v1::TEXT_FORMAT_ANSI : v1::TEXT_FORMAT_PLAIN);
+  render_options_.set_width(width > 0 ? *width : WidthOf(descriptor));
+}
+
+absl::Status Terminal::Write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return absl::ErrnoToStatus(errno, "cannot write the output");
+    bytes.remove_prefix(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Terminal::Print(const printer::Doc& doc) const {
+  ASSIGN_OR_RETURN(const printer::RenderOptions options, api::ToPrinterOptions(render_options_));
+  return Write(Render({doc, printer::HardLine()}, options));
+}
+
+}  // namespace opblame::cli

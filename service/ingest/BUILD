@@ -1,0 +1,18 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# Files to a run: one source file for each compiler.
+cc_library(
+    name = "ingest",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//service:friends"],
+    deps = [
+        "//parser/io",
+        "//parser/msprof",
+        "//service:status_macros",
+        "//service/run",
+        "//trace",
+        "@system_libs//:absl",
+        "@system_libs//:fmt",
+    ],
+)

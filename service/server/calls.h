@@ -1,0 +1,75 @@
+// The shapes that a call can take, each around a handler from service/api.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/sync_stream.h>
+
+#include "service/api/context.h"
+#include "service/api/parts.h"
+#include "service/server/upload.h"
+#include "service/status_macros.h"
+#include "service/store/store.h"
+
+namespace opblame::server {
+
+template <typename Request, typename Response>
+using Handler = absl::StatusOr<Response> (*)(const api::Context&, const Request&);
+
+grpc::Status ToGrpc(const absl::Status& status);
+
+template <typename Response>
+grpc::Status Reply(absl::StatusOr<Response> result, Response* response) {
+  if (result.ok()) *response = *std::move(result);
+  return ToGrpc(result.status());
+}
+
+template <typename Request, typename Response>
+grpc::Status Unary(Handler<Request, Response> handler, store::Store& store, const Request* request,
+                   Response* response) {
+  return Reply(handler({.store = store, .is_paged = true}, *request), response);
+}
+
+// Reads a stream whose first message is the request, and whose `chunk` fields are its files.
+template <typename Request, typename Response, typename Stream>
+absl::StatusOr<Response> HandleUpload(Handler<Request, Response> handler, store::Store& store,
+                                      const grpc::ServerContext& call, Stream& stream) {
+  Request request;
+  Upload upload;
+  if (stream.Read(&request) && request.has_chunk()) RETURN_IF_ERROR(upload.Add(request.chunk()));
+  for (Request next; stream.Read(&next);) {
+    if (next.has_chunk()) RETURN_IF_ERROR(upload.Add(next.chunk()));
+  }
+  // A stream that broke off ends as a whole one does, and half an upload must not be kept.
+  stream.SendInitialMetadata();
+  if (call.IsCancelled()) return absl::CancelledError("the upload broke off");
+  const std::vector<parser::File> files = upload.Finish();
+  return handler({.store = store, .files = files}, request);
+}
+
+// An upload, with one response.
+template <typename Request, typename Response>
+grpc::Status Uploading(Handler<Request, Response> handler, store::Store& store,
+                       const grpc::ServerContext* call, grpc::ServerReader<Request>* stream,
+                       Response* response) {
+  return Reply(HandleUpload(handler, store, *call, *stream), response);
+}
+
+// An upload, with a response of any size.
+template <typename Request, typename Response>
+grpc::Status Streaming(Handler<Request, Response> handler, store::Store& store,
+                       const grpc::ServerContext* call,
+                       grpc::ServerReaderWriter<Response, Request>* stream) {
+  absl::StatusOr<Response> response = HandleUpload(handler, store, *call, *stream);
+  if (response.ok()) {
+    api::SendInParts(*response, [&](const google::protobuf::Message& part) {
+      return stream->Write(static_cast<const Response&>(part));
+    });
+  }
+  return ToGrpc(response.status());
+}
+
+}  // namespace opblame::server

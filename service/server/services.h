@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <grpcpp/impl/service_type.h>
+
+#include "service/store/store.h"
+
+namespace opblame::server {
+
+// One for each service in proto/.
+std::vector<std::unique_ptr<grpc::Service>> MakeServices(store::Store& store);
+
+}  // namespace opblame::server

@@ -1,0 +1,19 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# Responses to documents. A view sees only the response, so text never says more than data.
+cc_library(
+    name = "views",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//service:friends"],
+    deps = [
+        "//printer",
+        "//proto:blame",
+        "//proto:chains",
+        "//proto:common",
+        "//proto:kernels",
+        "//proto:records",
+        "//proto:runs",
+        "@system_libs//:fmt",
+    ],
+)

@@ -1,0 +1,113 @@
+#include "service/views/kernels.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "service/views/common.h"
+#include "service/views/words.h"
+
+namespace opblame::views {
+namespace {
+
+using printer::Doc;
+using printer::Shrink;
+using printer::Style;
+
+std::string Headline(const v1::ListKernelsResponse& response) {
+  if (response.kernel_count() == 0) return "No kernels";
+  const std::string kernels = Count(response.kernel_count(), "kernel");
+  if (response.run_count() == 0) return kernels + ", with no times";
+  std::string headline = fmt::format("{} took {} in {}", kernels, Duration(response.total_ns()),
+                                     Count(response.run_count(), "run"));
+  if (response.total_ns() != response.unfiltered_ns()) {
+    headline += fmt::format(", {} of {}", Share(response.total_ns(), response.unfiltered_ns()),
+                            Duration(response.unfiltered_ns()));
+  }
+  return headline;
+}
+
+Doc KernelTable(const v1::ListKernelsResponse& response, int width) {
+  if (response.kernels().empty()) return {};
+  const bool has_several_models = std::ranges::any_of(
+      response.kernels(),
+      [&](const v1::Kernel& kernel) { return kernel.model() != response.kernels(0).model(); });
+  printer::Table table({
+      NumberColumn("time"),
+      NumberColumn("share"),
+      NumberColumn("runs"),
+      NumberColumn("memory"),
+      {.heading = "role"},
+      {.heading = "type", .shrink = Shrink::kReadily, .drop_if_empty = true},
+      {.heading = "model", .shrink = Shrink::kReadily, .drop_if_empty = true},
+      {.heading = "kernel", .shrink = Shrink::kReluctantly},
+      {.heading = "made from", .shrink = Shrink::kReluctantly, .drop_if_empty = true},
+  });
+  for (const v1::Kernel& kernel : response.kernels()) {
+    const bool ran = kernel.run_count() > 0;
+    const uint64_t bytes = kernel.memory().total_bytes();
+    const bool is_own_member = kernel.members_size() == 1 && kernel.members(0) == kernel.name();
+    table.AddRow({
+        ran ? printer::Cell(Duration(kernel.total_ns()), Style::kNumber) : "",
+        ran ? Share(kernel.total_ns(), response.unfiltered_ns()) : "",
+        Number(kernel.run_count()),
+        bytes > 0 ? Bytes(bytes) : "",
+        RoleCell(kernel.role()),
+        {kernel.op_type(), Style::kType},
+        has_several_models ? kernel.model() : "",
+        {kernel.name(), Style::kName},
+        is_own_member ? "" : ListWithin(ViewsOf(kernel.members()), std::min(width / 3, 200)),
+    });
+  }
+  return table.ToDoc(width);
+}
+
+std::string_view MeaningOf(v1::KernelRole role) {
+  switch (role) {
+    case v1::KERNEL_ROLE_FUSION:
+      return "several of your operators in one";
+    case v1::KERNEL_ROLE_SINGLE:
+      return "one of your operators";
+    case v1::KERNEL_ROLE_RENAMED:
+      return "one of your operators, under a new name";
+    case v1::KERNEL_ROLE_INSERTED:
+      return "added by the compiler";
+    default:
+      return "the input does not say what from";
+  }
+}
+
+Doc RoleTable(const v1::ListKernelsResponse& response, int width) {
+  if (response.roles_size() < 2) return {};
+  printer::Table table(
+      {NumberColumn(""), NumberColumn(""), NumberColumn(""), {}, {.shrink = Shrink::kReadily}});
+  for (const v1::RoleTotal& total : response.roles()) {
+    table.AddRow({{response.run_count() > 0 ? Duration(total.total_ns()) : "", Style::kNumber},
+                  Share(total.total_ns(), response.unfiltered_ns()),
+                  Number(total.kernel_count()),
+                  RoleCell(total.role()),
+                  {MeaningOf(total.role()), Style::kMuted}});
+  }
+  return table.ToDoc(width);
+}
+
+Doc NeverRan(const v1::ListKernelsResponse& response) {
+  if (response.never_ran_count() == 0 || response.run_count() == 0) return {};
+  return printer::Paragraph(
+      fmt::format("{} never ran: {}", Count(response.never_ran_count(), "kernel"),
+                  List(ViewsOf(response.never_ran_examples()), response.never_ran_count())));
+}
+
+}  // namespace
+
+Doc View(const v1::ListKernelsResponse& response, int width) {
+  return Sections({
+      Heading(Headline(response), response.input(), response.problems()),
+      Lines({KernelTable(response, width),
+             ShownOf(response.kernels_size(), response.kernel_count(), "kernel")}),
+      RoleTable(response, width),
+      Lines({NeverRan(response), InputRemarks(response.input())}),
+  });
+}
+
+}  // namespace opblame::views

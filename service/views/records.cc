@@ -1,0 +1,89 @@
+#include "service/views/records.h"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "service/views/common.h"
+#include "service/views/words.h"
+
+namespace opblame::views {
+namespace {
+
+using printer::Doc;
+using printer::Style;
+using printer::Styled;
+
+Doc Field(std::string_view name, const std::string& value) {
+  return {Styled(Style::kField, name), "=", value};
+}
+
+Doc Wrapped(std::vector<Doc> parts) { return printer::Fill(std::move(parts), printer::Line()); }
+
+// A record has too many fields for a row of a table.
+Doc FusionView(const v1::FusionRecord& record) {
+  const auto number = [](std::string_view name, auto value) {
+    return Field(name, fmt::to_string(value));
+  };
+  const v1::Memory& memory = record.memory();
+  std::vector<Doc> originals(record.original_operators().begin(),
+                             record.original_operators().end());
+  return printer::Indent(Lines({
+      Styled(Style::kName, record.name()),
+      Wrapped(
+          {Field("model", record.model()),
+           Field("model_id", record.has_model_id() ? fmt::to_string(record.model_id()) : "unknown"),
+           number("rank", record.rank()), number("level", record.level()),
+           Field("type", record.type()), number("thread", record.thread_id()),
+           number("tick", record.timestamp_ticks())}),
+      Wrapped({number("input_bytes", memory.input_bytes()),
+               number("output_bytes", memory.output_bytes()),
+               number("weight_bytes", memory.weight_bytes()),
+               number("workspace_bytes", memory.workspace_bytes()),
+               number("total_bytes", memory.total_bytes())}),
+      {Styled(Style::kField, Count(record.operator_count(), "operator")), ": ",
+       printer::Indent(printer::Fill(std::move(originals), {",", printer::Line()}))},
+  }));
+}
+
+// Records of one family can differ in their fields, so the columns are all that occur.
+Doc RawTable(const v1::ListRecordsResponse& response, int width) {
+  std::vector<printer::Column> columns;
+  std::map<std::string_view, size_t> positions;
+  for (const v1::Record& record : response.records()) {
+    for (const v1::RecordField& field : record.raw().fields()) {
+      const auto [position, is_new] = positions.try_emplace(field.name(), columns.size());
+      if (is_new) columns.push_back(NumberColumn(field.name()));
+      if (field.value().find_first_not_of("-0123456789") != std::string::npos) {
+        columns[position->second].alignment = printer::Alignment::kLeft;
+        columns[position->second].shrink = printer::Shrink::kReadily;
+      }
+    }
+  }
+  printer::Table table(columns);
+  for (const v1::Record& record : response.records()) {
+    std::vector<printer::Cell> cells(columns.size());
+    for (const v1::RecordField& field : record.raw().fields())
+      cells[positions[field.name()]] = field.value();
+    table.AddRow(std::move(cells));
+  }
+  return table.ToDoc(width);
+}
+
+}  // namespace
+
+Doc View(const v1::ListRecordsResponse& response, int width) {
+  std::vector<Doc> sections = {Heading(
+      Count(response.record_count(), response.family() + " record"), {}, response.problems())};
+  for (const v1::Record& record : response.records()) {
+    if (record.has_fusion()) sections.push_back(FusionView(record.fusion()));
+  }
+  if (std::ranges::any_of(response.records(), &v1::Record::has_raw)) {
+    sections.push_back(RawTable(response, width));
+  }
+  sections.push_back(ShownOf(response.records_size(), response.record_count(), "record"));
+  return Sections(std::move(sections));
+}
+
+}  // namespace opblame::views
