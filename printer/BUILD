@@ -8,6 +8,8 @@ cc_library(
         "internal/*",
     ]),
     hdrs = glob(["*.h"]),
+    # Packing small fields into vectors just after they were stored stalls the hot loops.
+    copts = ["-fno-tree-slp-vectorize"],
     linkstatic = True,
     visibility = ["//visibility:public"],
     deps = [

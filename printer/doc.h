@@ -40,10 +40,10 @@ class Doc {
   // The parts, one after another.
   Doc(std::initializer_list<Doc> parts);
 
-  Doc(const Doc& other) : piece_(other.piece_) {
+  Doc(const Doc& other) : piece_(other.piece_.Copy()) {
     if (piece_.is_node()) internal::Retain(piece_.node());
   }
-  Doc(Doc&& other) noexcept : piece_(std::exchange(other.piece_, {})) {}
+  Doc(Doc&& other) noexcept : piece_(other.piece_.Copy()) { other.piece_ = {}; }
   Doc& operator=(Doc other) noexcept {
     std::swap(piece_, other.piece_);
     return *this;
@@ -53,7 +53,7 @@ class Doc {
   }
 
   // Whether it was built from nothing but empty text.
-  bool empty() const { return piece_.is_empty(); }
+  bool empty() const { return piece_.size() == 0; }
 
   // Appends in amortised constant time. Copies are unaffected, and `doc << doc` is fine.
   Doc& operator<<(Doc part);
@@ -92,13 +92,13 @@ Doc Paragraph(std::string_view text);
 // Lines. A newline trims the spaces and tabs before it, and is followed by the indentation.
 
 // A newline, or a space where its group is flat.
-inline Doc Line() { return Doc(internal::Piece{.kind = internal::Piece::Kind::kLine}); }
+inline Doc Line() { return Doc(internal::Piece::OfLine(internal::kLine)); }
 
 // A newline, or nothing where its group is flat.
-inline Doc SoftLine() { return Doc(internal::Piece{.kind = internal::Piece::Kind::kSoftLine}); }
+inline Doc SoftLine() { return Doc(internal::Piece::OfLine(internal::kSoftLine)); }
 
 // Always a newline. It breaks every group around it.
-inline Doc HardLine() { return Doc(internal::Piece{.kind = internal::Piece::Kind::kHardLine}); }
+inline Doc HardLine() { return Doc(internal::Piece::OfLine(internal::kHardLine)); }
 
 // A hard line, and `columns` more of indentation for just the line that it starts.
 Doc NewLine(int columns = 0);

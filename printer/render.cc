@@ -1,25 +1,30 @@
 #include "printer/render.h"
 
 #include <algorithm>
-#include <span>
+#include <string_view>
 #include <utility>
 
 #include "printer/internal/node.h"
 #include "printer/internal/output.h"
 #include "printer/internal/ruler.h"
+#include "printer/internal/tape.h"
 
 namespace opblame::printer {
 namespace {
 
 using internal::Extent;
 using internal::Mode;
+using internal::NextOp;
 using internal::Node;
-using internal::Piece;
+using internal::NodeView;
 
-// Pieces that are waiting to be laid out in one mode.
+// A tape that is waiting to be laid out in one mode.
 struct Frame {
-  const Piece* next;
-  const Piece* end;
+  Frame(std::string_view tape, Mode tape_mode, Node::Kind node_kind, int64_t saved_state)
+      : next(tape.begin()), end(tape.end()), mode(tape_mode), kind(node_kind), saved(saved_state) {}
+
+  const char* next;
+  const char* end;
   Mode mode;
   Node::Kind kind;
   int64_t
@@ -27,8 +32,8 @@ struct Frame {
 
   // What follows `measured_from` on its line, through this frame and those under it. It is kept so
   // that the groups on one line do not each measure the whole of the rest again.
-  const Piece* measured_from = nullptr;
-  const Piece* measured_to = nullptr;  // The piece that ends the line, or else `end`.
+  const char* measured_from = nullptr;
+  const char* measured_to = nullptr;  // The op that ends the line, or else `end`.
   Extent rest;
   uint32_t ruler_version = 0;
 };
@@ -48,8 +53,8 @@ class Layout {
         trim_lines_(options.trim_lines),
         output_(sink, options.format, limits) {}
 
-  absl::StatusOr<std::vector<Placement>> Run(const Piece& root) && {
-    Push({&root, 1}, Mode::kBroken);
+  [[gnu::flatten]] absl::StatusOr<std::vector<Placement>> Run(std::string_view tape) && {
+    Push(tape, Mode::kBroken);
     while (!stack_.empty() && output_.ok()) {
       Frame& frame = stack_.back();
       if (frame.next == frame.end) {
@@ -66,62 +71,71 @@ class Layout {
   }
 
  private:
-  void Push(std::span<const Piece> pieces, Mode mode, Node::Kind kind = Node::Kind::kConcat,
+  void Push(std::string_view tape, Mode mode, Node::Kind kind = Node::Kind::kConcat,
             int64_t saved = 0) {
-    output_.Spend(pieces.size());
-    stack_.push_back({pieces.data(), pieces.data() + pieces.size(), mode, kind, saved});
+    output_.Spend(internal::kStepsPerNode + tape.size());
+    stack_.emplace_back(tape, mode, kind, saved);
   }
 
-  // Writes the frame's pieces, up to one that needs a frame of its own.
+  // Writes the frame's tape, up to a node, which needs a frame of its own.
   void Advance(Frame& frame) {
     const Mode mode = frame.mode;
-    for (const Piece *piece = frame.next, *end = frame.end; piece != end; ++piece) {
-      if (piece->kind == Piece::Kind::kText) {
-        output_.Write(*piece);
-        column_ += piece->width;
-      } else if (piece->is_node()) {
-        frame.next = piece + 1;
-        return Enter(*piece, mode);
-      } else if (mode == Mode::kBroken || piece->kind == Piece::Kind::kHardLine) {
+    const char* const end = frame.end;
+    for (const char* op = frame.next;; ++op) {
+      const char* const text = op;
+      op = output_.WriteAscii(text, end);
+      column_ += op - text;
+      if (op == end) break;
+      if (internal::IsNode(*op)) {
+        frame.next = NextOp(op);
+        return Enter(op, mode);
+      }
+      if (mode == Mode::kBroken || *op == internal::kHardLine) {
         if (mode == Mode::kFlat) line_moved_ = true;
         NewLine();
-      } else if (piece->kind == Piece::Kind::kLine) {
-        output_.WriteRaw(" ");
-        ++column_;
+      } else if (*op == internal::kLine) {
+        Write(" ", 1);
       }
     }
-    frame.next = frame.end;
+    frame.next = end;
+  }
+
+  void Write(std::string_view text, int64_t width) {
+    output_.Write(text);
+    column_ += width;
   }
 
   // Chooses the modes of the next item and of the separator after it.
   void AdvanceFill(Frame& frame) {
-    const std::span<const Piece> parts(frame.next, std::min<size_t>(frame.end - frame.next, 3));
-    frame.next += std::min<size_t>(parts.size(), 2);
-    const Mode item_mode = FillMode(parts.first(1));
-    if (parts.size() > 1) Push(parts.subspan(1, 1), parts.size() > 2 ? FillMode(parts) : item_mode);
-    Push(parts.first(1), item_mode);
+    std::string_view rest(frame.next, frame.end);
+    const std::string_view item = internal::TakePart(rest);
+    const std::string_view separator = rest.empty() ? rest : internal::TakePart(rest);
+    frame.next = rest.data();
+    const Mode item_mode = FillMode(item);
+    Push(separator,
+         rest.empty() ? item_mode : FillMode({item.begin(), internal::TakePart(rest).end()}));
+    Push(item, item_mode);
   }
 
-  Mode FillMode(std::span<const Piece> parts) {
-    Extent extent;
-    for (const Piece& part : parts) extent.Extend(ExtentOf(part, Mode::kFlat));
-    if (extent.is_lower_bound && Fits(extent)) {
+  Mode FillMode(std::string_view tape) {
+    Extent extent = ExtentOf(tape, Mode::kFlat);
+    if (extent.is_lower_bound() && Fits(extent)) {
       extent = {};
-      for (const Piece& part : parts) extent.Extend(ruler_.Measure(part, Mode::kFlat));
+      for (const char* op = tape.begin(); op != tape.end(); op = NextOp(op)) {
+        extent.Extend(ruler_.Measure(op, Mode::kFlat));
+      }
     }
-    return Fits(extent) && !extent.meets_broken_group ? Mode::kFlat : Mode::kBroken;
+    return Fits(extent) && !extent.meets_broken_group() ? Mode::kFlat : Mode::kBroken;
   }
 
-  void Enter(const Piece& piece, Mode mode) {
-    const Node& node = *piece.node();
+  void Enter(const char* op, Mode mode) {
+    const NodeView node = internal::NodeAt(op);
     int64_t saved = indent_;
     switch (node.kind) {
       case Node::Kind::kText:
-        if (output_.ok()) output_.Write(node.text());
-        column_ += node.flat.width;
-        return;
+        return Write(node.tape, internal::Target(op)->flat.width);
       case Node::Kind::kGroup:
-        mode = GroupMode(piece, mode);
+        mode = GroupMode(op, mode);
         if (node.group() != GroupId::kNone) ruler_.SetMode(node.group(), mode);
         break;
       case Node::Kind::kNest:
@@ -131,22 +145,22 @@ class Layout {
         IndentTo(column_);
         break;
       case Node::Kind::kPrefix:
-        AddGuide(node.children().front(), node.style);
+        AddGuide(node);
         break;
       case Node::Kind::kStyled:
         saved = static_cast<int64_t>(output_.style());
-        output_.set_style(node.style);
+        output_.set_style(static_cast<Style>(node.value));
         break;
       case Node::Kind::kAnnotated:
         // Placements are output too, and a shared part could otherwise fill the memory with them.
-        output_.Spend(sizeof(Placement));
+        output_.Spend(internal::kStepsPerNode * sizeof(Placement));
         saved = std::ssize(placements_);
         placements_.push_back({.id = node.value, .begin = {line_, column_}});
         break;
       default:
         break;
     }
-    Push(ruler_.ShownChildren(node, mode), mode, node.kind, saved);
+    Push(ruler_.ShownTape(node, mode), mode, node.kind, saved);
   }
 
   void Leave(const Frame& frame) {
@@ -169,11 +183,11 @@ class Layout {
     }
   }
 
-  Mode GroupMode(const Piece& group, Mode outer) {
+  Mode GroupMode(const char* group, Mode outer) {
     const bool undecided = std::exchange(line_moved_, false) || outer == Mode::kBroken;
-    if (group.node()->breaks_groups) return Mode::kBroken;
+    if (internal::NodeAt(group).breaks_groups) return Mode::kBroken;
     if (!undecided) return Mode::kFlat;
-    if (!Fits(group.node()->flat)) return Mode::kBroken;
+    if (!Fits(ExtentOfOp(group, Mode::kFlat))) return Mode::kBroken;
     Extent extent = ruler_.Measure(group, Mode::kFlat);
     extent.Extend(RestOfLine());
     return Fits(extent) ? Mode::kFlat : Mode::kBroken;
@@ -196,9 +210,9 @@ class Layout {
   bool UpdateRest(Frame& frame) {
     Extent& rest = frame.rest;
     if (frame.measured_from != nullptr && frame.next <= frame.measured_to &&
-        (!rest.is_lower_bound || frame.ruler_version == ruler_.version())) {
-      for (; frame.measured_from != frame.next; ++frame.measured_from) {
-        const int32_t passed = ruler_.Measure(*frame.measured_from, frame.mode).width;
+        (!rest.is_lower_bound() || frame.ruler_version == ruler_.version())) {
+      for (; frame.measured_from != frame.next; frame.measured_from = NextOp(frame.measured_from)) {
+        const int32_t passed = ruler_.Measure(frame.measured_from, frame.mode).width;
         rest.width = std::max(rest.width - passed, 0);
         rest.to_last_text = std::max(rest.to_last_text - passed, 0);
       }
@@ -207,10 +221,11 @@ class Layout {
     rest = {};
     frame.ruler_version = ruler_.version();
     frame.measured_from = frame.next;
-    for (frame.measured_to = frame.next; frame.measured_to != frame.end; ++frame.measured_to) {
+    for (frame.measured_to = frame.next; frame.measured_to != frame.end;
+         frame.measured_to = NextOp(frame.measured_to)) {
       output_.Spend(1);
-      rest.Extend(ruler_.Measure(*frame.measured_to, frame.mode));
-      if (rest.ends_line) return true;
+      rest.Extend(ruler_.Measure(frame.measured_to, frame.mode));
+      if (rest.ends_line()) return true;
     }
     return false;
   }
@@ -219,9 +234,12 @@ class Layout {
     indent_ = std::max(column, guides_.empty() ? 0 : guides_.back().end);
   }
 
-  void AddGuide(const Piece& text, Style style) {
+  void AddGuide(const NodeView& prefix) {
+    std::string_view parts = prefix.tape;
+    std::string_view text = internal::TakePart(parts);
     const int64_t end = indent_ + ExtentOf(text, Mode::kFlat).width;
-    guides_.push_back({indent_, end, text.is_node() ? text.node()->text() : text.text(), style});
+    if (text.front() == internal::kRef) text = internal::Target(text.data())->tape();
+    guides_.push_back({indent_, end, text, static_cast<Style>(prefix.value)});
     indent_ = end;
   }
 
@@ -259,6 +277,10 @@ class Layout {
 
 Sink AppendTo(std::string& text) {
   return [&text](std::string_view chunk) {
+    // Doubling would touch twice the memory, and that is much of the time that printing takes.
+    if (const size_t size = text.size() + chunk.size(); size > text.capacity() && !text.empty()) {
+      text.reserve(4 * size);
+    }
     text += chunk;
     return absl::OkStatus();
   };
@@ -267,11 +289,13 @@ Sink AppendTo(std::string& text) {
 absl::StatusOr<std::vector<Placement>> RenderTo(const Sink& sink, const Doc& doc,
                                                 const RenderOptions& options,
                                                 const Limits& limits) {
-  return Layout(sink, options, limits).Run(internal::Access::Peek(doc));
+  return Layout(sink, options, limits).Run(internal::Access::Peek(doc).tape());
 }
 
 std::string Render(const Doc& doc, const RenderOptions& options) {
+  const std::string_view tape = internal::Access::Peek(doc).tape();
   std::string text;
+  text.reserve(ExtentOf(tape, Mode::kFlat).width * size_t{3} / 2);  // Just a guess.
   RenderTo(AppendTo(text), doc, options, kNoLimits).IgnoreError();  // Neither can fail.
   return text;
 }

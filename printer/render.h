@@ -51,8 +51,8 @@ Sink AppendTo(std::string& text);
 struct Limits {
   // Output, counting white space that is later trimmed.
   uint64_t max_bytes = uint64_t{1} << 30;
-  // Parts visited, each as often as it is used. One takes a few nanoseconds.
-  uint64_t max_steps = uint64_t{1} << 28;
+  // Work, which may leave no output. A step takes a nanosecond or two.
+  uint64_t max_steps = uint64_t{1} << 32;
 };
 
 constexpr Limits kNoLimits = {std::numeric_limits<uint64_t>::max(),
@@ -75,8 +75,9 @@ struct Placement {
   bool operator==(const Placement&) const = default;
 };
 
-// Streams the output, holding only about 64 KiB of it, and returns the placements in the order in
-// which they begin. Past a limit it fails with RESOURCE_EXHAUSTED; the sink may have had a part.
+// Streams the output, holding only 64 KiB or its longest text or indentation, and returns the
+// placements in the order in which they begin. Past a limit it fails with RESOURCE_EXHAUSTED; the
+// sink may have had a part.
 absl::StatusOr<std::vector<Placement>> RenderTo(const Sink& sink, const Doc& doc,
                                                 const RenderOptions& options = {},
                                                 const Limits& limits = {});

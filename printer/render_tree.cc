@@ -23,7 +23,8 @@ class Walk {
   void Run(const TreeData::Edge& root) {
     const TreeData::Value& value = view_.ValueOf(root);
     if (!IsSequence(value)) return PrintRoot(root);
-    TreeView::Cursor roots = view_.Open(value);
+    TreeView::Cursor roots;
+    view_.Open(value, roots);
     while (const TreeData::Edge* item = view_.Next(roots)) {
       if (output_.ok()) PrintRoot(*item);
     }
@@ -35,7 +36,7 @@ class Walk {
     return value.is_container() && value.kind != TreeData::Kind::kNode;
   }
 
-  void PrintRoot(const TreeData::Edge& root) {
+  [[gnu::flatten]] void PrintRoot(const TreeData::Edge& root) {
     PrintLine(root);
     while (!open_.empty() && output_.ok()) {
       if (const TreeData::Edge* edge = view_.Next(open_.back())) {
@@ -50,7 +51,7 @@ class Walk {
     style_.Guides(open_.size());
     if (!style_.TryOneLine(edge, open_.size())) {
       style_.Header(edge);
-      open_.push_back(view_.Open(view_.ValueOf(edge)));
+      view_.Open(view_.ValueOf(edge), open_.emplace_back());
     }
     output_.EndLine();
   }
@@ -95,7 +96,9 @@ absl::Status RenderTreeTo(const Sink& sink, const Tree& tree, const TreeOptions&
 }
 
 std::string RenderTree(const Tree& tree, const TreeOptions& options) {
+  constexpr size_t kGuessedBytesPerValue = 48;
   std::string text;
+  text.reserve(kGuessedBytesPerValue * tree.size());
   RenderTreeTo(AppendTo(text), tree, options, kNoLimits).IgnoreError();  // Neither can fail.
   return text;
 }

@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "printer/internal/piece.h"
+#include "printer/internal/ascii.h"
 
 namespace opblame::printer {
 namespace {
@@ -102,7 +102,13 @@ Grapheme TakeGrapheme(std::string_view& text) {
 int64_t DisplayWidth(std::string_view text) {
   if (IsPrintableAscii(text)) return std::ssize(text);
   int64_t width = 0;
-  while (!text.empty()) width += TakeGrapheme(text).width;
+  while (!text.empty()) {
+    // The last of a run of ASCII may start a longer grapheme.
+    for (; text.size() > 1 && IsPrintableAscii(text[0]) && IsPrintableAscii(text[1]); ++width) {
+      text.remove_prefix(1);
+    }
+    width += TakeGrapheme(text).width;
+  }
   return width;
 }
 
@@ -137,6 +143,7 @@ std::string QuoteBytes(std::string_view bytes) {
 }
 
 std::string_view Head(std::string_view text, int64_t width) {
+  if (IsPrintableAscii(text)) return text.substr(0, std::max<int64_t>(width, 0));
   size_t size = 0;
   for (std::string_view rest = text; !rest.empty(); size = text.size() - rest.size()) {
     width -= TakeGrapheme(rest).width;
@@ -146,6 +153,9 @@ std::string_view Head(std::string_view text, int64_t width) {
 }
 
 std::string_view Tail(std::string_view text, int64_t width) {
+  if (IsPrintableAscii(text)) {
+    return text.substr(text.size() - std::clamp<int64_t>(width, 0, std::ssize(text)));
+  }
   for (int64_t kept = DisplayWidth(text); kept > width && !text.empty();) {
     kept -= TakeGrapheme(text).width;
   }

@@ -14,7 +14,7 @@ void AutographStyle::Guides(size_t depth) {
   Paint({guides_.data(), 2 * depth}, Style::kMuted);
 }
 
-bool AutographStyle::TryOneLine(const TreeView::Edge& edge, size_t depth) {
+[[gnu::flatten]] bool AutographStyle::TryOneLine(const TreeView::Edge& edge, size_t depth) {
   const TreeView::Value& value = view_.ValueOf(edge);
   if (!value.is_container()) {
     Scalar(edge);

@@ -99,7 +99,8 @@ bool Output::Affords(uint64_t bytes) {
 void Output::FailForSteps() {
   if (!ok()) return;
   status_ = absl::ResourceExhaustedError(
-      fmt::format("the input expands to more than the limit of {} parts", limits_.max_steps));
+      fmt::format("the input expands so far that printing it takes more than the limit of {} steps",
+                  limits_.max_steps));
 }
 
 absl::Status Output::Finish() {

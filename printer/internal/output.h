@@ -5,14 +5,18 @@
 #include <cstring>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 #include <absl/status/status.h>
 
-#include "printer/internal/piece.h"
+#include "printer/internal/copy_bytes.h"
 #include "printer/render.h"
 #include "printer/style.h"
 
 namespace opblame::printer::internal {
+
+// What visiting a node counts for against Limits::max_steps, where reading a byte counts for 1.
+constexpr uint64_t kStepsPerNode = 16;
 
 // After a failure, writes are dropped, so a printer need only look at ok() now and then.
 class Output {
@@ -30,12 +34,18 @@ class Output {
     WriteFormatted(text);
   }
 
-  // Copying all sixteen bytes is one instruction, where copying just the text is a call.
-  void Write(const Piece& text) {
-    if (format_ != Format::kPlain) return WriteFormatted(text.text());
-    Reserve(sizeof(Piece));
-    std::memcpy(cursor_, &text, sizeof(Piece));
-    cursor_ += text.size;
+  // Writes up to the first control character or `end`, and returns that place.
+  const char* WriteAscii(const char* text, const char* end) {
+    const char* const begin = text;
+    if (format_ == Format::kPlain && end - text <= end_ - cursor_) {
+      char* cursor = cursor_;
+      while (text != end && *text >= ' ') *cursor++ = *text++;
+      cursor_ = cursor;
+    } else {
+      while (text != end && *text >= ' ') ++text;
+      Write({begin, text});
+    }
+    return text;
   }
 
   // Writes `text` in `style`, and leaves the current style as it is.
@@ -48,13 +58,13 @@ class Output {
 
   // Writes bytes whatever the format and the style.
   void WriteRaw(std::string_view bytes) {
-    if (bytes.empty()) return;
     Reserve(bytes.size());
-    std::memcpy(cursor_, bytes.data(), bytes.size());
-    cursor_ += bytes.size();
+    cursor_ = CopyBytes(bytes, cursor_);
   }
 
   void WriteSpaces(size_t count) {
+    constexpr std::string_view kSpaces = "                ";
+    if (count <= kSpaces.size()) return WriteRaw(kSpaces.substr(0, count));
     if (count > kChunkBytes && !Affords(count)) return;
     Reserve(count);
     std::memset(cursor_, ' ', count);

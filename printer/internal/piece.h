@@ -1,7 +1,11 @@
-// The sixteen bytes of a Doc. Short text and lines, which are most of any document, lie in them
-// whole; only the rest is allocated. This much is inline so that literals cost nothing at run time.
+// The sixteen bytes of a Doc.
+//
+// A document is stored as a tape: printable ASCII, which stands for itself, among one-byte ops.
+// `{"a,", Line(), "b"}` is a tape of four bytes. One that short lies in the Doc itself. Anything
+// else is an allocated node, and the Doc's tape is then a single kRef to it.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -10,49 +14,61 @@ namespace opblame::printer::internal {
 
 struct Node;
 
-constexpr bool IsPrintableAscii(char byte) { return byte >= ' ' && byte <= '~'; }
+constexpr char kLine = 1;
+constexpr char kSoftLine = 2;
+constexpr char kHardLine = 3;
+constexpr char kEndOfPart = 4;  // After each part of a fill, an if_break or a prefix.
+constexpr char kRef = 5;        // Followed by a node's address. It counts as a reference.
+constexpr char kEmbedded = 6;   // Starts a small node that was copied in. See tape.h.
+constexpr size_t kRefSize = 1 + sizeof(void*);
 
-constexpr bool IsPrintableAscii(std::string_view text) {
-  bool printable = true;
-  for (const char byte : text) printable &= IsPrintableAscii(byte);  // No branch, so it vectorises.
-  return printable;
+// The node of the kRef at `op`.
+inline Node* Target(const char* op) {
+  Node* node = nullptr;
+  std::memcpy(static_cast<void*>(&node), op + 1, sizeof(void*));
+  return node;
 }
 
-struct alignas(8) Piece {
-  enum class Kind : uint8_t { kText, kLine, kSoftLine, kHardLine, kNode };
-  static constexpr size_t kMaxText = 13;
+// Fourteen bytes of tape, and two that describe it. They are handled as two words, never as bytes,
+// since reading a word whose bytes were just written one by one stalls the processor.
+struct Piece {
+  static constexpr size_t kCapacity = 14;
+  static_assert(std::endian::native == std::endian::little);
 
-  static Piece Of(Node* node) {
-    Piece piece = {.kind = Kind::kNode};
-    std::memcpy(piece.bytes, static_cast<const void*>(&node), sizeof(void*));
-    return piece;
+  // Flags. Text alone has none.
+  static constexpr uint64_t kHasLines = 1;
+  static constexpr uint64_t kHasHardLine = 2;
+  static constexpr uint64_t kIsNode = 4;
+
+  static Piece Of(uint64_t low, uint64_t high, uint64_t size, uint64_t flat_width, uint64_t flags) {
+    return {low, high | size << 48 | flags << 56 | flat_width << 60};
+  }
+  static Piece OfLine(char op) {
+    return Of(op, 0, 1, op == kLine ? 1 : 0,
+              op == kHardLine ? kHasLines | kHasHardLine : kHasLines);
+  }
+  static Piece OfNode(Node* node) {
+    const auto address = uint64_t{reinterpret_cast<uintptr_t>(node)};
+    return Of(kRef | address << 8, address >> 56, kRefSize, 0, kIsNode);
   }
 
-  bool is_node() const { return kind == Kind::kNode; }
-  bool is_empty() const { return kind == Kind::kText && size == 0; }
-  std::string_view text() const { return {bytes, size}; }
-  Node* node() const {
-    Node* node = nullptr;
-    std::memcpy(static_cast<void*>(&node), bytes, sizeof(void*));
-    return node;
-  }
+  size_t size() const { return high >> 48 & 0xFF; }
+  uint64_t flags() const { return high >> 56 & 0xF; }
+  int32_t flat_width() const { return static_cast<int32_t>(high >> 60); }
+  bool is_node() const { return (flags() & kIsNode) != 0; }
+  Node* node() const { return std::bit_cast<Node*>(static_cast<uintptr_t>(low >> 8 | high << 56)); }
+  std::string_view tape() const { return {reinterpret_cast<const char*>(this), size()}; }
 
-  char bytes[kMaxText] = {};  // The text, or the node's address.
-  uint8_t size = 0;
-  uint8_t width = 0;
-  Kind kind = Kind::kText;
+  // The same, read a word at a time.
+  Piece Copy() const { return {low, high}; }
+
+  uint64_t low = 0;
+  uint64_t high = 0;
 };
 static_assert(sizeof(Piece) == 16);
 
-Piece EscapedText(std::string_view text);
-
-inline Piece Text(std::string_view text) {
-  if (text.size() > Piece::kMaxText || !IsPrintableAscii(text)) return EscapedText(text);
-  Piece piece;
-  text.copy(piece.bytes, text.size());
-  piece.size = piece.width = static_cast<uint8_t>(text.size());
-  return piece;
-}
+// Escaped.
+Piece Text(std::string_view text);
 
 void Retain(Node* node);
 void Release(Node* node);

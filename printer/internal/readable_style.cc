@@ -84,19 +84,18 @@ void ReadableStyle::Guides(size_t depth) {
   output_.Write({guides_.data(), 2 * drawn}, Style::kMuted);
 }
 
-bool ReadableStyle::TryOneLine(const TreeView::Edge& edge, size_t depth) {
+[[gnu::flatten]] bool ReadableStyle::TryOneLine(const TreeView::Edge& edge, size_t depth) {
   if (const TreeView::Value& value = view_.ValueOf(edge);
       value.edge_count > 0 && view_.Opens(depth)) {
     Measurer measurer = {width_ - guides_width_};
-    TreeView::Cursor children = view_.Open(value);
-    if (!Spell(edge, depth, measurer) && view_.Next(children) != nullptr) return false;
+    if (!Spell(edge, depth, measurer) && view_.HasShownChild(value)) return false;
   }
   Writer writer = {output_};
   Spell(edge, depth, writer);
   return true;
 }
 
-void ReadableStyle::Header(const TreeView::Edge& edge) {
+[[gnu::flatten]] void ReadableStyle::Header(const TreeView::Edge& edge) {
   Writer writer = {output_};
   PutStart(writer, view_, edge);
   const TreeView::Value& value = view_.ValueOf(edge);
@@ -112,7 +111,7 @@ bool ReadableStyle::Spell(const TreeView::Edge& root, size_t depth, Pen& pen) {
     if (const TreeView::Value& value = view_.ValueOf(*edge); value.is_container()) {
       PutAscii(pen, Opener(value));
       if (value.edge_count > 0 && view_.Opens(depth + open_.size())) {
-        open_.push_back(view_.Open(value));
+        view_.Open(value, open_.emplace_back());
       } else {
         if (value.edge_count > 0) pen.Put("…", 1, Style::kMuted);
         PutAscii(pen, Closer(value));

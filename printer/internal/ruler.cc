@@ -10,24 +10,25 @@ void Ruler::SetMode(GroupId group, Mode mode) {
   if (changed) ++version_;
 }
 
-Extent Ruler::MeasureInside(const Node& root, Mode root_mode) {
+Extent Ruler::MeasureInside(const char* root, Mode root_mode) {
   struct Visit {
     std::pair<const Node*, Mode> key;
     Mode mode;
-    std::span<const Piece> unmeasured;
+    std::string_view unmeasured;
     Extent extent;
   };
   std::vector<Visit> stack;
-  const auto enter = [&](const Node& node, Mode mode) {
-    Visit visit = {.key = {&node, mode}, .mode = mode};
+  const auto enter = [&](const char* ref, Mode mode) {
+    const NodeView node = NodeAt(ref);
+    Visit visit = {.key = {Target(ref), mode}, .mode = mode};
     if (auto known = measured_.find(visit.key);
         known != measured_.end() && known->second.version == version_) {
       visit.extent = known->second.extent;
     } else {
       const bool is_broken_group = node.kind == Node::Kind::kGroup && node.breaks_groups;
       if (is_broken_group) visit.mode = Mode::kBroken;
-      visit.unmeasured = ShownChildren(node, visit.mode);
-      visit.extent = {.meets_broken_group = is_broken_group, .is_lower_bound = true};
+      visit.unmeasured = ShownTape(node, visit.mode);
+      visit.extent.flags = Extent::kLowerBound | (is_broken_group ? Extent::kMeetsBrokenGroup : 0);
     }
     stack.push_back(visit);
   };
@@ -35,7 +36,7 @@ Extent Ruler::MeasureInside(const Node& root, Mode root_mode) {
   enter(root, root_mode);
   while (true) {
     Visit& visit = stack.back();
-    if (visit.unmeasured.empty() || visit.extent.ends_line) {
+    if (visit.unmeasured.empty() || visit.extent.ends_line()) {
       const Extent extent = visit.extent;
       measured_[visit.key] = {extent, version_};
       stack.pop_back();
@@ -43,12 +44,11 @@ Extent Ruler::MeasureInside(const Node& root, Mode root_mode) {
       stack.back().extent.Extend(extent);
       continue;
     }
-    const Piece& child = visit.unmeasured.front();
-    visit.unmeasured = visit.unmeasured.subspan(1);
-    if (const Extent extent = ExtentOf(child, visit.mode); extent.is_lower_bound) {
-      constexpr int kStepsForLookUps = 16;
-      output_.Spend(kStepsForLookUps);
-      enter(*child.node(), visit.mode);
+    const char* const op = visit.unmeasured.data();
+    visit.unmeasured.remove_prefix(NextOp(op) - op);
+    if (const Extent extent = ExtentOfOp(op, visit.mode); extent.is_lower_bound()) {
+      output_.Spend(4 * kStepsPerNode);  // It takes two look-ups in a hash table.
+      enter(op, visit.mode);
     } else {
       output_.Spend(1);
       visit.extent.Extend(extent);

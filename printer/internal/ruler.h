@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <string_view>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
@@ -10,6 +10,7 @@
 
 #include "printer/internal/node.h"
 #include "printer/internal/output.h"
+#include "printer/internal/tape.h"
 
 namespace opblame::printer::internal {
 
@@ -18,20 +19,20 @@ class Ruler {
   // The work of measuring is charged to `output`.
   explicit Ruler(Output& output) : output_(output) {}
 
-  // Constant time, unless the piece holds an IfBreak on a named group. Its exact extent is then
+  // Constant time, unless the op leads to an IfBreak on a named group. Its exact extent is then
   // still marked as a lower bound, and holds for as long as version() stays the same.
-  Extent Measure(const Piece& piece, Mode mode) {
-    const Extent extent = ExtentOf(piece, mode);
-    return extent.is_lower_bound ? MeasureInside(*piece.node(), mode) : extent;
+  Extent Measure(const char* op, Mode mode) {
+    const Extent extent = ExtentOfOp(op, mode);
+    return extent.is_lower_bound() ? MeasureInside(op, mode) : extent;
   }
 
-  // The children of `node` that are laid out, when it is in `mode`.
-  std::span<const Piece> ShownChildren(const Node& node, Mode mode) const {
-    if (node.kind == Node::Kind::kPrefix) return node.children().subspan(1);
-    if (node.kind != Node::Kind::kIfBreak) return node.children();
-    const bool broken = node.group() == GroupId::kNone ? mode == Mode::kBroken
-                                                       : broken_groups_.contains(node.group());
-    return node.children().subspan(broken ? 0 : 1, 1);
+  // The part of the node's tape that is laid out, when it is in `mode`.
+  std::string_view ShownTape(const NodeView& node, Mode mode) const {
+    std::string_view tape = node.tape;
+    if (node.kind != Node::Kind::kIfBreak && node.kind != Node::Kind::kPrefix) return tape;
+    const std::string_view first = TakePart(tape);
+    const bool shows_first = node.kind == Node::Kind::kIfBreak && IsBroken(node.group(), mode);
+    return shows_first ? first : TakePart(tape);
   }
 
   void SetMode(GroupId group, Mode mode);
@@ -43,7 +44,11 @@ class Ruler {
     uint32_t version;
   };
 
-  Extent MeasureInside(const Node& root, Mode root_mode);
+  bool IsBroken(GroupId group, Mode mode) const {
+    return group == GroupId::kNone ? mode == Mode::kBroken : broken_groups_.contains(group);
+  }
+
+  Extent MeasureInside(const char* root, Mode root_mode);
 
   Output& output_;
   absl::flat_hash_set<GroupId> broken_groups_;

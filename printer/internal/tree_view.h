@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "printer/internal/output.h"
 #include "printer/internal/tree_data.h"
@@ -45,17 +45,24 @@ class TreeView {
   // Whether a container at `depth` has its children shown.
   bool Opens(size_t depth) const { return depth < max_depth_; }
 
-  Cursor Open(const Value& container) const {
+  // Builds the cursor in place, as copying a new one is slow enough to show.
+  void Open(const Value& container, Cursor& cursor) const {
     const std::span<const Edge> edges = data_.EdgesOf(container);
     const size_t count =
         container.kind == Kind::kNode ? edges.size() : std::min(edges.size(), max_items_);
-    return {&container, edges.data(), edges.data() + count, edges.size() - count};
+    cursor = {&container, edges.data(), edges.data() + count, edges.size() - count};
+  }
+
+  bool HasShownChild(const Value& container) const {
+    Cursor cursor;
+    Open(container, cursor);
+    return Next(cursor) != nullptr;
   }
 
   // The next child that is shown, or null.
   const Edge* Next(Cursor& cursor) const {
     while (cursor.next != cursor.end) {
-      output_.Spend(1);
+      output_.Spend(kStepsPerNode);
       const Edge* edge = cursor.next++;
       if (cursor.container->kind == Kind::kNode && IsHiddenField(*edge)) continue;
       ++cursor.shown;

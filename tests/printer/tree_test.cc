@@ -118,7 +118,7 @@ TEST(TreeTest, SharingThatExplodesMeetsALimit) {
                 FailsWith(absl::StatusCode::kResourceExhausted, "100000 bytes"));
   }
   EXPECT_THAT(RenderTreeTo(AppendTo(text), tree, {.width = kUnlimitedWidth}, {.max_steps = 1000}),
-              FailsWith(absl::StatusCode::kResourceExhausted, "1000 parts"));
+              FailsWith(absl::StatusCode::kResourceExhausted, "1000 steps"));
 }
 
 }  // namespace

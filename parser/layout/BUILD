@@ -1,0 +1,27 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# Documents and trees as flat records, and the readers of their JSON forms.
+cc_library(
+    name = "layout",
+    srcs = [
+        "doc_json.cc",
+        "internal/json.cc",
+        "internal/json.h",
+        "syntax_error.cc",
+        "tree_json.cc",
+    ],
+    hdrs = [
+        "doc_json.h",
+        "records.h",
+        "syntax_error.h",
+        "tree_json.h",
+    ],
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        "//parser/io",
+        "@system_libs//:absl",
+        "@system_libs//:fmt",
+        "@system_libs//:rapidjson",
+    ],
+)

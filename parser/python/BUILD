@@ -1,0 +1,20 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# Reads what Python's ast.dump prints.
+cc_library(
+    name = "python",
+    srcs = [
+        "ast_dump.cc",
+        "internal/scanner.cc",
+        "internal/scanner.h",
+    ],
+    hdrs = ["ast_dump.h"],
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        "//parser/layout",
+        "@system_libs//:absl",
+        "@system_libs//:fmt",
+        "@system_libs//:utf8proc",
+    ],
+)

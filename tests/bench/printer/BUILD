@@ -1,0 +1,14 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+# Our side of run.sh.
+cc_binary(
+    name = "printer_bench",
+    testonly = True,
+    srcs = ["printer_bench.cc"],
+    deps = [
+        "//printer",
+        "//service/printing",
+        "//tests/support",
+        "@system_libs//:fmt",
+    ],
+)
