@@ -1,0 +1,97 @@
+#include "parser/io/window.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "parser/io/text.h"
+
+namespace opblame::parser {
+namespace {
+
+// Small enough to stay in the processor's cache between reading and parsing.
+constexpr size_t kStepBytes = 64 * 1024;
+
+}  // namespace
+
+Window::Window(const File& file) : name_(file.name()), stream_(file) {}
+
+Window Window::OfText(const File& file) {
+  Window window(file);
+  window.Extend();
+  const std::string_view head = window.bytes();
+  if (head.starts_with("\xEF\xBB\xBF")) window.Consume(3);
+  if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
+    absl::StatusOr<std::string> text = ReadText(file);
+    window.status_ = text.status();
+    window.buffer_ = std::move(text).value_or("");
+    window.end_ = window.buffer_.size();
+    window.at_end_ = true;
+  }
+  return window;
+}
+
+bool Window::Extend() {
+  if (at_end_) return false;
+  const size_t kept = end_ - begin_;
+  if (kept >= kMaxBytes) {
+    status_ = absl::ResourceExhaustedError(
+        fmt::format("{}: the record at byte {} is longer than the limit of {} bytes", name_,
+                    offset_, kMaxBytes));
+    at_end_ = true;
+    return false;
+  }
+  std::memmove(buffer_.data(), buffer_.data() + begin_, kept);
+  begin_ = 0;
+  end_ = kept;
+  const size_t wanted = std::min(kept + std::max(kept, kStepBytes), kMaxBytes);
+  if (buffer_.size() < wanted) buffer_.resize(wanted);
+  while (end_ < wanted && !at_end_) {
+    const absl::StatusOr<size_t> count = stream_.Read({buffer_.data() + end_, wanted - end_});
+    status_ = count.status();
+    end_ += count.value_or(0);
+    at_end_ = count.value_or(0) == 0;
+  }
+  return end_ > kept;
+}
+
+bool Window::Require(uint64_t count) {
+  while (bytes().size() < count) {
+    if (!Extend()) return false;
+  }
+  return true;
+}
+
+bool Window::Skip(uint64_t count) {
+  while (bytes().size() < count) {
+    count -= bytes().size();
+    Consume(bytes().size());
+    if (!Extend()) return false;
+  }
+  Consume(count);
+  return true;
+}
+
+std::optional<std::string_view> Window::NextLine() {
+  while (bytes().find('\n') == std::string_view::npos && Extend()) {
+  }
+  std::string_view rest = bytes();
+  if (rest.empty()) return std::nullopt;
+  const std::string_view line = TakeLine(rest);
+  Consume(bytes().size() - rest.size());
+  return line;
+}
+
+absl::Status Window::Finish(Problems& problems) const {
+  if (!absl::IsDataLoss(status_)) return status_;
+  problems.Add("damaged_file", {name_}, std::string(status_.message()));
+  return absl::OkStatus();
+}
+
+std::string HeadOf(const File& file) {
+  return std::string(Window::OfText(file).bytes().substr(0, kStepBytes));
+}
+
+}  // namespace opblame::parser
