@@ -1,0 +1,22 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "json",
+    srcs = [
+        "cursor.cc",
+        "list_reader.cc",
+    ],
+    hdrs = [
+        "cursor.h",
+        "list_reader.h",
+    ],
+    linkstatic = True,
+    visibility = [
+        "//parser:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//parser/io",
+        "@system_libs//:absl",
+    ],
+)

@@ -1,0 +1,177 @@
+#include "parser/json/cursor.h"
+
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+#include "parser/io/text.h"
+
+namespace opblame::parser::json {
+namespace {
+
+using ByteSet = std::array<bool, 256>;
+
+constexpr ByteSet SetOf(std::string_view characters) {
+  ByteSet set{};
+  for (const unsigned char character : characters) set[character] = true;
+  return set;
+}
+
+constexpr ByteSet kEndsBareValue = SetOf(" \t\r\n,:[]{}\"");
+constexpr ByteSet kChangesDepth = SetOf("[]{}\"");
+
+const char* FindIn(const ByteSet& set, const char* next, const char* end) {
+  while (next != end && !set[static_cast<unsigned char>(*next)]) ++next;
+  return next;
+}
+
+// Most of a trace is strings, so this looks at eight bytes at a time.
+const char* FindQuoteOrBackslash(const char* next, const char* end) {
+  constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
+  for (; std::endian::native == std::endian::little && end - next >= 8; next += 8) {
+    uint64_t word;
+    std::memcpy(&word, next, sizeof word);
+    const uint64_t quotes = word ^ (kOnes * '"');
+    const uint64_t backslashes = word ^ (kOnes * '\\');
+    // The lowest bit that is set lies in the first byte that became zero.
+    const uint64_t found = ((quotes - kOnes) | (backslashes - kOnes)) & ~word & (kOnes << 7);
+    if (found != 0) return next + std::countr_zero(found) / 8;
+  }
+  while (next != end && *next != '"' && *next != '\\') ++next;
+  return next;
+}
+
+// Removes a leading \uXXXX from `text`, and returns its value.
+std::optional<char32_t> TakeCodeUnit(std::string_view& text) {
+  if (text.size() < 6 || !text.starts_with("\\u")) return std::nullopt;
+  uint16_t unit = 0;
+  if (std::from_chars(text.data() + 2, text.data() + 6, unit, 16).ptr != text.data() + 6) {
+    return std::nullopt;
+  }
+  text.remove_prefix(6);
+  return unit;
+}
+
+std::optional<char32_t> TakeCodePoint(std::string_view& text) {
+  const std::optional<char32_t> high = TakeCodeUnit(text);
+  if (!high || *high < 0xD800 || *high > 0xDFFF) return high;
+  std::string_view rest = text;
+  const char32_t low = TakeCodeUnit(rest).value_or(0);
+  if (*high > 0xDBFF || low < 0xDC00 || low > 0xDFFF) return U'\uFFFD';
+  text = rest;
+  return 0x10000 + ((*high - 0xD800) << 10) + (low - 0xDC00);
+}
+
+void AppendUtf8(char32_t code, std::string& text) {
+  constexpr std::array<unsigned, 4> kLeads = {0x00, 0xC0, 0xE0, 0xF0};
+  int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+  text += static_cast<char>(kLeads[trailing] | code >> 6 * trailing);
+  while (trailing-- > 0) text += static_cast<char>(0x80 | (code >> 6 * trailing & 0x3F));
+}
+
+// The common case of Scaled: digits, with no more after the point than are wanted.
+std::optional<int64_t> ScaledExactly(std::string_view number, int digits) {
+  uint64_t value = 0;
+  size_t point = number.size();
+  for (size_t i = 0; i < number.size(); ++i) {
+    if (const unsigned digit = number[i] - '0'; digit < 10) {
+      value = value * 10 + digit;
+    } else if (number[i] == '.' && point == number.size()) {
+      point = i;
+    } else {
+      return std::nullopt;
+    }
+  }
+  int decimals = point == number.size() ? 0 : static_cast<int>(number.size() - point - 1);
+  if (point == 0 || point + digits > 19 || decimals > digits) return std::nullopt;
+  for (; decimals < digits; ++decimals) value *= 10;
+  return value >> 62 == 0 ? std::optional<int64_t>(value) : std::nullopt;
+}
+
+}  // namespace
+
+std::string_view Cursor::Raw() {
+  const char first = Peek();
+  if (first == '"') return Quoted();
+  if (first != '{' && first != '[') return Bare();
+  SkipNested();
+  return {};
+}
+
+std::optional<int64_t> Cursor::Integer() { return Scaled(Raw(), 0); }
+
+std::vector<std::string> Cursor::Strings() {
+  std::vector<std::string> strings;
+  ForEachElement([&] {
+    if (Peek() != '"') return;
+    std::string string = String();
+    if (ok()) strings.push_back(std::move(string));
+  });
+  return strings;
+}
+
+void Cursor::Skip() { Raw(); }
+
+std::string_view Cursor::Quoted() {
+  const char* first = next_ + 1;
+  const char* last = FindQuoteOrBackslash(first, end_);
+  while (end_ - last >= 2 && *last == '\\') last = FindQuoteOrBackslash(last + 2, end_);
+  if (last == end_ || *last != '"') {
+    Fail(State::kRanOut);
+    return {};
+  }
+  next_ = last + 1;
+  return {first, last};
+}
+
+std::string_view Cursor::Bare() {
+  const char* first = next_;
+  next_ = FindIn(kEndsBareValue, first, end_);
+  if (next_ != end_ && next_ != first) return {first, next_};
+  Fail(next_ == end_ ? State::kRanOut : State::kBad);
+  return {};
+}
+
+void Cursor::SkipNested() {
+  size_t depth = 0;
+  do {
+    next_ = FindIn(kChangesDepth, next_, end_);
+    if (next_ == end_) return Fail(State::kRanOut);
+    if (*next_ == '"') {
+      Quoted();
+    } else {
+      depth += *next_ == '{' || *next_ == '[' ? 1 : -1;
+      ++next_;
+    }
+  } while (depth != 0);
+}
+
+std::string Cursor::Unescape(std::string_view raw) {
+  constexpr std::string_view kLetters = "\"\\/bfnrt";
+  constexpr std::string_view kMeanings = "\"\\/\b\f\n\r\t";
+  std::string text;
+  text.reserve(raw.size());
+  for (size_t plain = raw.find('\\'); plain != raw.npos; plain = raw.find('\\')) {
+    text += raw.substr(0, plain);
+    raw.remove_prefix(plain);
+    if (const std::optional<char32_t> code = TakeCodePoint(raw)) {
+      AppendUtf8(*code, text);
+      continue;
+    }
+    const size_t letter = raw.size() > 1 ? kLetters.find(raw[1]) : kLetters.npos;
+    text += letter == kLetters.npos ? '\\' : kMeanings[letter];
+    raw.remove_prefix(letter == kLetters.npos ? 1 : 2);
+  }
+  return text += raw;
+}
+
+std::optional<int64_t> Scaled(std::string_view number, int digits) {
+  if (const std::optional<int64_t> exact = ScaledExactly(number, digits)) return exact;
+  const double value = ParseNumber<double>(number).value_or(NAN) * std::pow(10, digits);
+  if (std::abs(value) < 0x1p62) return std::llround(value);
+  return std::nullopt;
+}
+
+}  // namespace opblame::parser::json

@@ -1,0 +1,129 @@
+// Picking values out of JSON text, and passing over the rest without decoding it.
+//
+// Profilers print their JSON by hand: it has raw control characters, bytes that are not UTF-8,
+// `nan` and stray commas, any of which makes a validating parser drop the whole file. Their times
+// also have more digits than a double holds. So this checks only structure, and leaves numbers as
+// text.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opblame::parser::json {
+
+// Each call consumes one value. A value of another type than was asked for is passed over, and
+// reads as empty. After an error every call does nothing, so check once, at the end.
+//
+//   Cursor json(R"({"name": "mm", "args": {"id": 7}})");
+//   json.ForEachMember([&](std::string_view key) {
+//     if (key == "name") name = json.String();  // Values that are not read are passed over.
+//   });
+//   if (!json.ok()) ...
+class Cursor {
+ public:
+  // `text` must outlive the cursor and the views that it returns.
+  explicit Cursor(std::string_view text)
+      : begin_(text.data()), next_(begin_), end_(begin_ + text.size()) {}
+
+  bool ok() const { return state_ == State::kOk; }
+  // The error is that the text ended too early. A number at its very end counts as such.
+  bool ran_out() const { return state_ == State::kRanOut; }
+  // The bytes consumed, or after an error its place.
+  size_t position() const { return next_ - begin_; }
+
+  // The next character other than white space, which is not consumed. 0 after an error.
+  char Peek() {
+    const char* next = next_;
+    while (next != end_ && static_cast<unsigned char>(*next) <= ' ') ++next;
+    next_ = next;
+    if (next != end_) return *next;
+    Fail(State::kRanOut);
+    return 0;
+  }
+
+  // Consumes `punctuation` if it comes next.
+  bool Take(char punctuation) {
+    if (Peek() != punctuation) return false;
+    ++next_;
+    return true;
+  }
+
+  // A string without its quotes and with its escapes as written, or the text of a number or word.
+  std::string_view Raw();
+
+  std::string String() { return Unescape(Raw()); }
+  std::optional<int64_t> Integer();
+  std::vector<std::string> Strings();
+  void Skip();
+
+  // Consumes a member's key and the colon after it. The key is raw.
+  std::string_view Key() {
+    if (Peek() != '"') Fail(State::kBad);
+    const std::string_view key = ok() ? Quoted() : std::string_view();
+    if (!Take(':')) Fail(State::kBad);
+    return key;
+  }
+
+  // Calls `visit(key)` with the cursor at each member's value.
+  template <typename Visit>
+  void ForEachMember(Visit visit) {
+    ForEach('{', '}', [&] {
+      const std::string_view key = Key();
+      VisitOrSkip([&] { visit(key); });
+    });
+  }
+
+  // Calls `visit()` with the cursor at each element.
+  template <typename Visit>
+  void ForEachElement(Visit visit) {
+    ForEach('[', ']', [&] { VisitOrSkip(visit); });
+  }
+
+  // Decodes a raw string to UTF-8. An escape that JSON does not have is kept as written.
+  static std::string Unescape(std::string_view raw);
+
+ private:
+  enum class State : uint8_t { kOk, kBad, kRanOut };
+
+  template <typename ReadItem>
+  void ForEach(char open, char close, ReadItem read_item) {
+    if (!Take(open)) return Skip();
+    while (ok() && !Take(close)) {
+      read_item();
+      if (!Take(',') && Peek() != close) Fail(State::kBad);
+    }
+  }
+
+  template <typename Visit>
+  void VisitOrSkip(Visit visit) {
+    if (Peek() == 0) return;
+    const char* value = next_;
+    visit();
+    if (next_ == value) Skip();
+  }
+
+  void Fail(State state) {
+    if (ok()) state_ = state;
+    end_ = next_;
+  }
+
+  std::string_view Quoted();
+  std::string_view Bare();
+  void SkipNested();
+
+  const char* begin_;
+  const char* next_;
+  const char* end_;
+  State state_ = State::kOk;
+};
+
+// `number` times ten to the power `digits`, rounded. Plain decimals are exact. Nothing is returned
+// for other text, or past 2^62, so that two results can be added.
+//
+//   Scaled("7343645590491.577", 3) == 7343645590491577
+std::optional<int64_t> Scaled(std::string_view number, int digits);
+
+}  // namespace opblame::parser::json

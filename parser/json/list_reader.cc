@@ -1,0 +1,125 @@
+#include "parser/json/list_reader.h"
+
+#include <string>
+
+#include "parser/io/window.h"
+
+namespace opblame::parser::json {
+namespace {
+
+// An element longer than this is taken to have lost a quote or a bracket.
+constexpr size_t kMaxElementBytes = size_t{64} << 20;
+
+class Scanner {
+ public:
+  Scanner(const File& file, const ListReader& reader, Problems& problems)
+      : window_(Window::OfText(file)), reader_(reader), problems_(problems) {}
+
+  absl::Status Run() {
+    const bool whole = Take('[') ? ReadElements() : Take('{') && ReadMembers();
+    if (!whole && ran_out_) {
+      problems_.Add("cut_off", window_.place(), "the JSON ends early; what came before is kept");
+    } else if (!whole || Peek() != 0) {
+      problems_.Add("bad_json", window_.place(), "this is not JSON; the rest of the file is lost");
+    }
+    return window_.Finish(problems_);
+  }
+
+ private:
+  // Runs `read` on ever more of the file until it has enough, and consumes what it read.
+  template <typename Read>
+  bool Attempt(Read read, size_t max_bytes = Window::kMaxBytes) {
+    while (true) {
+      Cursor json(window_.bytes());
+      read(json);
+      ran_out_ = json.ran_out();
+      if (json.ok()) window_.Consume(json.position());
+      if (!ran_out_ || window_.bytes().size() > max_bytes || !window_.Extend()) return json.ok();
+    }
+  }
+
+  // 0 at the end of the file.
+  char Peek() {
+    char next = 0;
+    Attempt([&](Cursor& json) { next = json.Peek(); });
+    return next;
+  }
+
+  bool Take(char punctuation) {
+    if (Peek() != punctuation) return false;
+    window_.Consume(1);
+    return true;
+  }
+
+  bool ReadMembers() {
+    while (!Take('}')) {
+      std::string key;
+      if (!Attempt([&](Cursor& json) { key = json.Key(); })) return false;
+      if (key == reader_.key && Take('[') ? !ReadElements() : !ReadMember(key)) return false;
+      Take(',');
+    }
+    return true;
+  }
+
+  bool ReadMember(std::string_view key) {
+    Peek();
+    return Attempt([&](Cursor& json) {
+      if (reader_.on_member) reader_.on_member(key, json);
+      if (json.position() == 0) json.Skip();
+    });
+  }
+
+  bool ReadElements() {
+    for (char next = Peek(); next != 0; next = Peek()) {
+      if (next == ',' || next == ']') {
+        window_.Consume(1);
+        if (next == ']') return true;
+        continue;
+      }
+      if (first_key_.empty()) first_key_ = FirstKey();
+      const Place place = window_.place();
+      if (Attempt([&](Cursor& json) { reader_.on_element(json, place); }, kMaxElementBytes)) {
+        continue;
+      }
+      const bool ran_out = ran_out_;
+      const bool resumed = SkipToNextObject();
+      if (resumed || !ran_out) problems_.Add("bad_json", place, "an element is not JSON");
+      ran_out_ = ran_out;
+      if (!resumed) return false;
+    }
+    return false;
+  }
+
+  // Of the object at the start of the window. Empty if there is none.
+  std::string_view FirstKey() {
+    window_.Require(256);
+    Cursor json(window_.bytes());
+    return json.Take('{') ? json.Key() : std::string_view();
+  }
+
+  bool SkipToNextObject() {
+    do {
+      window_.Consume(1);
+      while (window_.bytes().find('{') == std::string_view::npos) {
+        window_.Consume(window_.bytes().size());
+        if (!window_.Extend()) return false;
+      }
+      window_.Consume(window_.bytes().find('{'));
+    } while (!first_key_.empty() && FirstKey() != first_key_);
+    return true;
+  }
+
+  Window window_;
+  const ListReader& reader_;
+  Problems& problems_;
+  bool ran_out_ = false;
+  std::string first_key_;  // Of the first element.
+};
+
+}  // namespace
+
+absl::Status ReadList(const File& file, const ListReader& reader, Problems& problems) {
+  return Scanner(file, reader, problems).Run();
+}
+
+}  // namespace opblame::parser::json

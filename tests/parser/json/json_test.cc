@@ -1,0 +1,113 @@
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include "parser/json/list_reader.h"
+#include "tests/support/status_matchers.h"
+
+namespace opblame::parser::json {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::Field;
+using ::testing::IsEmpty;
+
+TEST(CursorTest, PassesOverWhatIsNotRead) {
+  Cursor json(R"({"a": {"b": ["}\"", {"id": 1}]}, "n": nan, "id": 7, "list": ["x", 1, "y",],})");
+  std::optional<int64_t> id;
+  std::vector<std::string> list;
+  json.ForEachMember([&](std::string_view key) {
+    if (key == "id") id = json.Integer();
+    if (key == "list" || key == "a") list = json.Strings();
+  });
+  EXPECT_TRUE(json.ok());
+  EXPECT_EQ(id, 7);
+  EXPECT_THAT(list, ElementsAre("x", "y"));
+}
+
+TEST(CursorTest, TellsAnEarlyEndFromBadSyntax) {
+  const std::string_view whole = R"({"long name of a key": [1, "é\\"], "b": 2.5})";
+  for (size_t size = 0; size < whole.size(); ++size) {
+    Cursor json(whole.substr(0, size));
+    json.ForEachMember([](std::string_view) {});
+    EXPECT_TRUE(json.ran_out()) << size;
+  }
+  Cursor json(R"({"a" 1})");
+  json.ForEachMember([](std::string_view) {});
+  EXPECT_FALSE(json.ok() || json.ran_out());
+}
+
+TEST(CursorTest, DepthCostsNoStack) {
+  const std::string text = std::string(1'000'000, '[') + std::string(1'000'000, ']');
+  Cursor json(text);
+  json.Skip();
+  EXPECT_TRUE(json.ok());
+}
+
+TEST(CursorTest, DecodesEscapes) {
+  EXPECT_EQ(Cursor::Unescape(R"(a\n\"\\\u00e9\u4e2d\ud83d\ude00)"), "a\n\"\\é中😀");
+  EXPECT_EQ(Cursor::Unescape(R"(\ud83dx C:\Users\u12)"), R"(�x C:\Users\u12)");
+}
+
+TEST(ScaledTest, KeepsDigitsThatADoubleWouldLose) {
+  EXPECT_EQ(Scaled("1790857026000000.001", 3), 1'790'857'026'000'000'001);
+  EXPECT_EQ(Scaled("12", 3), 12'000);
+  EXPECT_EQ(Scaled("0.0164488", 6), 16'449);
+  EXPECT_EQ(Scaled("1.5e-3", 6), 1500);
+  EXPECT_EQ(Scaled("-2", 3), -2000);
+  for (const char* bad : {"", ".", "null", "nan", "inf", "1.2.3", "1e30", "9999999999999999999"}) {
+    EXPECT_EQ(Scaled(bad, 3), std::nullopt) << bad;
+  }
+}
+
+class ReadListTest : public ::testing::Test {
+ protected:
+  std::vector<int64_t> Ids(std::string text) {
+    std::vector<int64_t> ids;
+    const auto on_element = [&](Cursor& json, Place) {
+      int64_t id = -1;
+      json.ForEachMember([&](std::string_view key) {
+        if (key == "id") id = json.Integer().value_or(-1);
+      });
+      if (json.ok()) ids.push_back(id);
+    };
+    EXPECT_THAT(ReadList(File::InMemory("f", std::move(text)), {"list", on_element}, problems),
+                testing::IsOk());
+    return ids;
+  }
+
+  Problems problems;
+};
+
+TEST_F(ReadListTest, ReadsElementsAcrossTheEndsOfItsBuffer) {
+  std::string text = fmt::format(R"({{"before": "{}", "list": [)", std::string(200'000, 'x'));
+  std::vector<int64_t> expected;
+  for (int id = 0; id < 20'000; ++id) {
+    text += fmt::format(R"({{"id": {}, "pad": "{}"}},)", id, std::string(id % 37, '{'));
+    expected.push_back(id);
+  }
+  EXPECT_EQ(Ids(text + R"(], "after": 1})"), expected);
+  EXPECT_THAT(problems.list(), IsEmpty());
+}
+
+TEST_F(ReadListTest, ReadsABareArrayInAnyEncoding) {
+  EXPECT_THAT(Ids("\xEF\xBB\xBF[{\"id\": 1}]\r\n"), ElementsAre(1));
+  std::string utf16 = "\xFF\xFE";
+  for (const char character : std::string_view(R"([{"id": 2}])")) (utf16 += character) += '\0';
+  EXPECT_THAT(Ids(utf16), ElementsAre(2));
+  EXPECT_THAT(problems.list(), IsEmpty());
+}
+
+TEST_F(ReadListTest, GoesOnAfterADamagedElement) {
+  EXPECT_THAT(Ids(R"([{"id": 1}, {"id": 2, "s": "a"b", "in": {"x": 9}}, {"id": 3}])"),
+              ElementsAre(1, 3));
+  ASSERT_THAT(problems.list(), ElementsAre(Field(&Problem::kind, "bad_json")));
+  EXPECT_EQ(problems.list()[0].offset, 12);
+}
+
+TEST_F(ReadListTest, KeepsWhatPrecedesACut) {
+  EXPECT_THAT(Ids(R"({"list": [{"id": 1}, {"id": 2, "in": {"x": 3)"), ElementsAre(1));
+  EXPECT_THAT(problems.list(), ElementsAre(Field(&Problem::kind, "cut_off")));
+}
+
+}  // namespace
+}  // namespace opblame::parser::json
