@@ -6,7 +6,10 @@ cc_library(
     linkstatic = True,
     visibility = ["//visibility:public"],
     deps = [
+        "//parser/inductor",
         "//parser/io",
         "//parser/msprof",
+        "//parser/tensorrt",
+        "//parser/xla",
     ],
 )

@@ -1,0 +1,18 @@
+// Which kernel of a graph each call in one of its runs is. Only names and order can tell.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "parser/inductor/kineto.h"
+#include "parser/inductor/log.h"
+
+namespace opblame::parser::inductor::internal {
+
+// For each call, an index in `kernels`. A call that could be one of several gets none.
+std::vector<std::optional<uint32_t>> Align(std::span<const Call> calls,
+                                           std::span<const Kernel> kernels);
+
+}  // namespace opblame::parser::inductor::internal

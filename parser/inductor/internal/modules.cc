@@ -1,0 +1,175 @@
+#include "parser/inductor/internal/modules.h"
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+
+#include <absl/strings/str_split.h>
+
+#include "parser/io/text.h"
+
+namespace opblame::parser::inductor::internal {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+// What `code` calls, from left to right: "self.attn" and "f" in "x + self.attn[i](f(x))".
+std::vector<std::string_view> CalleesIn(std::string_view code) {
+  std::vector<std::string_view> callees;
+  while (!code.empty()) {
+    const std::string_view name(code.begin(), std::ranges::find_if_not(code, [](char c) {
+                                  return IsIdentifierPart(c) || c == '.';
+                                }));
+    code.remove_prefix(std::max<size_t>(name.size(), 1));
+    const bool is_called =
+        code.starts_with('(') ||
+        (code.starts_with('[') && code.substr(code.find(']') + 1).starts_with('('));
+    if (is_called && !name.empty() && name[0] != '.') callees.push_back(name);
+  }
+  return callees;
+}
+
+bool IsOfSelf(std::string_view callee) { return callee.starts_with("self."); }
+
+std::string AsPathPart(std::string_view callee) {
+  std::string part(callee.substr(IsOfSelf(callee) ? 5 : 0));
+  if (part.ends_with(".forward")) part.resize(part.size() - 8);
+  std::ranges::replace(part, '.', '/');
+  return part;
+}
+
+// The calls that the frame may be in. Modules are mostly attributes of `self`.
+std::vector<std::string_view> Candidates(const Frame& frame) {
+  std::vector<std::string_view> callees = CalleesIn(frame.marked);
+  if (!callees.empty()) return {callees.front()};
+  callees = CalleesIn(frame.code);
+  if (std::ranges::any_of(callees, IsOfSelf)) std::erase_if(callees, std::not_fn(IsOfSelf));
+  return callees;
+}
+
+bool EntersModule(const Frame& caller, const Frame& callee) {
+  constexpr std::string_view kResume = "torch_dynamo_resume_in_forward_at_";
+  if (!callee.function.starts_with(kResume)) return callee.function == "forward";
+  // A function that resumes after a graph break may be shown below its own first part.
+  return callee.file != caller.file ||
+         callee.function.substr(kResume.size()) != std::to_string(caller.line);
+}
+
+// "act" if the whole line is such as "y = self.act(x)", which PyTorch traces without a frame.
+std::string_view SoleModuleCall(std::string_view code) {
+  const std::vector<std::string_view> callees = CalleesIn(code);
+  if (callees.size() != 1 || !IsOfSelf(callees[0]) || std::ranges::count(code, '(') != 1) return {};
+  const std::string_view before = code.substr(0, callees[0].data() - code.data());
+  const bool is_plain_call = code.ends_with(')') && code.find_first_of("+-*/@") == kNone;
+  return is_plain_call && (before.ends_with(" = ") || before == "return ") ? callees[0] : "";
+}
+
+// {"layers/0", "attn"} for "_modules_layers_modules_0_modules_attn_parameters_weight_".
+Path OwnerOf(std::string_view parameter) {
+  constexpr std::string_view kStep = "_modules_";
+  std::string_view rest =
+      parameter.substr(0, std::min(parameter.find("_parameters_"), parameter.find("_buffers_")));
+  Path path;
+  while (rest.starts_with(kStep)) {
+    rest.remove_prefix(kStep.size());
+    const std::string name(rest.substr(0, rest.find(kStep)));
+    rest.remove_prefix(name.size());
+    if (!path.empty() && ParseNumber<uint64_t>(name)) {
+      path.back() += '/' + name;
+    } else {
+      path.push_back(name);
+    }
+  }
+  return path;
+}
+
+// Whether `code` uses the parameter itself, as `self.weight`, and does not call its module.
+bool NamesParameter(std::string_view code, std::string_view parameter) {
+  const size_t kind = std::min(parameter.find("_parameters_"), parameter.find("_buffers_"));
+  std::string_view name = parameter.substr(parameter.find('_', kind + 1) + 1);
+  if (name.ends_with('_')) name.remove_suffix(1);
+  return code.find("self." + std::string(name)) != kNone;
+}
+
+}  // namespace
+
+std::string Joined(std::span<const std::string> path) {
+  std::string joined;
+  for (const std::string& part : path) {
+    if (!joined.empty() && !part.empty()) joined += '/';
+    joined += part;
+  }
+  return joined;
+}
+
+std::string CommonModule(const std::string& first, const std::string& second) {
+  const Path ours = absl::StrSplit(first, '/');
+  const Path theirs = absl::StrSplit(second, '/');
+  const auto is_index = [](const std::string& part) {
+    return part == "*" || ParseNumber<uint64_t>(part);
+  };
+  Path common;
+  for (size_t i = 0; i < std::min(ours.size(), theirs.size()); ++i) {
+    if (ours[i] != theirs[i] && !(is_index(ours[i]) && is_index(theirs[i]))) break;
+    common.push_back(ours[i] == theirs[i] ? ours[i] : "*");
+  }
+  return Joined(common);
+}
+
+void CallNamer::Learn(const Stack& stack) {
+  for (size_t i = 0; i + 1 < stack.size(); ++i) {
+    const std::vector<std::string_view> callees = CalleesIn(stack[i].marked);
+    if (!callees.empty()) traced_calls_.emplace(stack[i].file, stack[i].line, callees.front());
+  }
+}
+
+Path CallNamer::CallsOf(const Stack& stack, size_t untraced) const {
+  Path calls;
+  for (size_t i = 0; i + 1 < stack.size(); ++i) {
+    const Frame& frame = stack[i];
+    const std::vector<std::string_view> callees = Candidates(frame);
+    if (callees.empty() || !EntersModule(frame, stack[i + 1])) continue;
+    const auto callee = std::ranges::find_if(callees, [&](std::string_view name) {
+      return i >= untraced || !traced_calls_.contains({frame.file, frame.line, std::string(name)});
+    });
+    calls.push_back(AsPathPart(callee != callees.end() ? *callee : callees.front()));
+  }
+  return calls;
+}
+
+std::string ModuleFinder::AddParameterUser(uint32_t position, const Path& calls, size_t untraced,
+                                           std::string_view parameter, std::string_view code) {
+  Path path(calls.begin(), calls.begin() + static_cast<ptrdiff_t>(untraced));
+  std::ranges::move(OwnerOf(parameter), std::back_inserter(path));
+  // The path's last parts match the last calls. Any parts to spare belong to the first.
+  const size_t leaf = NamesParameter(code, parameter) ? 0 : 1;
+  for (size_t depth = calls.size(); depth > untraced; --depth) {
+    const size_t below = calls.size() - depth + leaf;
+    if (below + untraced >= path.size()) break;
+    instances_[Joined(std::span(calls).first(depth))][position] =
+        Joined(std::span(path).first(path.size() - below));
+  }
+  return Joined(path);
+}
+
+std::string ModuleFinder::ModuleOf(uint32_t position, const Path& calls,
+                                   std::string_view code) const {
+  Path path = calls;
+  path.push_back(AsPathPart(SoleModuleCall(code)));
+  for (size_t depth = calls.size(); depth > 0; --depth) {
+    const auto found = instances_.find(Joined(std::span(calls).first(depth)));
+    if (found == instances_.end()) continue;
+    const std::map<uint32_t, std::string>& users = found->second;
+    auto nearest = users.lower_bound(position);
+    if (nearest == users.end() ||
+        (nearest != users.begin() &&
+         position - std::prev(nearest)->first <= nearest->first - position)) {
+      --nearest;
+    }
+    path[depth - 1] = nearest->second;
+    return Joined(std::span(path).subspan(depth - 1));
+  }
+  return Joined(path);
+}
+
+}  // namespace opblame::parser::inductor::internal

@@ -1,0 +1,46 @@
+// The Python text that a log holds: tracebacks, and graphs printed as code.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opblame::parser::inductor::internal {
+
+struct Frame {
+  std::string file;
+  int32_t line = 0;
+  std::string function;
+  std::string code;
+  std::string marked;  // The part of `code` that Python underlined, if it did.
+
+  bool IsAt(const Frame& other) const { return line == other.line && file == other.file; }
+  bool operator==(const Frame&) const = default;
+};
+
+// Outermost first.
+using Stack = std::vector<Frame>;
+
+Stack ParseTraceback(std::string_view text);
+
+// Whether the frame is PyTorch's own, or in code that it generated.
+bool IsFramework(const Frame& frame);
+
+// Reads "FILE:LINE". Without a line, all of it is the file.
+Frame ParseFileAndLine(std::string_view text);
+
+struct PrintedNode {
+  std::string name;
+  std::string op;
+  std::optional<Frame> frame;
+  std::string parameter;  // The first that it uses: "_modules_attn_modules_qkv_parameters_weight_".
+};
+
+// The nodes of the outermost graph, in order.
+std::vector<PrintedNode> ParseGraph(std::string_view text);
+
+bool IsIdentifierPart(char character);
+
+}  // namespace opblame::parser::inductor::internal

@@ -1,0 +1,345 @@
+#include "parser/inductor/log.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
+
+#include "parser/inductor/internal/assemble.h"
+#include "parser/inductor/internal/records.h"
+#include "parser/io/text.h"
+#include "parser/io/window.h"
+#include "parser/json/cursor.h"
+
+namespace opblame::parser::inductor {
+namespace {
+
+using internal::Frame;
+using internal::NameLists;
+using internal::Record;
+using internal::Stack;
+using json::Cursor;
+
+constexpr size_t kNone = std::string_view::npos;
+
+// The records that describe one graph, in their usual order.
+enum Part : uint8_t { kPostGrad = 1, kCode = 2, kMapping = 4, kStacks = 8, kCacheKey = 16 };
+
+struct LoggedGraph {
+  Graph graph;
+  internal::Artifacts artifacts;
+  unsigned parts = 0;
+  uint64_t offset = 0;
+};
+
+// What is known of one compile id on one rank. It may compile several graphs.
+struct Compilation {
+  Stack callers;
+  std::shared_ptr<const std::vector<internal::PrintedNode>> pre_grad;
+  std::vector<size_t> graphs;
+};
+
+NameLists ReadNameLists(Cursor& json) {
+  NameLists lists;
+  json.ForEachMember(
+      [&](std::string_view key) { lists.emplace_back(Cursor::Unescape(key), json.Strings()); });
+  return lists;
+}
+
+// PyTorch can go on adding to the forward graph's mapping while it compiles the backward graph.
+void DropRepeatedKernels(const internal::Artifacts& earlier, internal::Artifacts& later) {
+  const std::set repeatable(later.kernel_to_post.begin(), later.kernel_to_post.end());
+  absl::flat_hash_set<std::string_view> keys;
+  for (const auto& kernel : earlier.kernel_to_post) {
+    if (!repeatable.contains(kernel)) return;
+    keys.insert(kernel.first);
+  }
+  if (keys.size() == repeatable.size()) return;
+  for (const auto& [key, stacks] : earlier.kernel_stacks) keys.insert(key);
+  for (const std::string& key : later.call_order) keys.erase(key);
+  const auto is_repeated = [&](const auto& entry) { return keys.contains(entry.first); };
+  std::erase_if(later.kernel_to_post, is_repeated);
+  std::erase_if(later.kernel_stacks, is_repeated);
+}
+
+// Reads one file.
+class Reader {
+ public:
+  Reader(Log& log, Problems& problems) : log_(log), problems_(problems) {}
+
+  void Add(const Record& record) {
+    ++log_.record_count;
+    const std::string& kind = record.kind;
+    if (kind == "str") {
+      AddString(record);
+    } else if (kind == "dynamo_start") {
+      StartCompilation(record);
+    } else if (kind == "dynamo_graph_break_reason") {
+      AddBreak(record);
+    } else if (kind == "before_pre_grad_graph" || kind == "inductor_pre_grad_graph") {
+      CompilationOf(record).pre_grad = std::make_shared<std::vector<internal::PrintedNode>>(
+          internal::ParseGraph(record.payload));
+    } else if (kind == "after_post_grad_graph" || kind == "inductor_post_grad_graph") {
+      AddPostGrad(record.payload, GraphFor(kPostGrad, record));
+    } else if (kind == "inductor_output_code") {
+      AddCode(record.payload, GraphFor(kCode, record));
+    } else if (kind == "inductor_provenance_tracking_node_mappings") {
+      AddMapping(record, GraphFor(kMapping, record).artifacts);
+    } else if (kind == "inductor_provenance_tracking_kernel_stack_traces") {
+      AddStacks(record, GraphFor(kStacks, record).artifacts);
+    } else if (kind.starts_with("fx_graph_cache_")) {
+      AddCacheKey(record);
+    }
+  }
+
+  std::vector<LoggedGraph> Finish() && {
+    for (const auto& [id, compilation] : compilations_) {
+      // From the last, so that each is compared with one that still has all that it repeated.
+      for (size_t i = compilation.graphs.size(); i-- > 1;) {
+        DropRepeatedKernels(graphs_[compilation.graphs[i - 1]].artifacts,
+                            graphs_[compilation.graphs[i]].artifacts);
+      }
+      const Graph* forward = nullptr;
+      for (const size_t index : compilation.graphs) {
+        Graph& graph = graphs_[index].graph;
+        Assemble(std::exchange(graphs_[index].artifacts, {}), namer_,
+                 graph.backward ? forward : nullptr, graph);
+        if (!graph.backward) forward = &graph;
+      }
+    }
+    return std::move(graphs_);
+  }
+
+ private:
+  Compilation& CompilationOf(const Record& record) {
+    return compilations_[{record.rank, record.compile_id}];
+  }
+
+  // Nothing marks where a graph's records begin, so a part that cannot be of the last one does.
+  LoggedGraph& GraphFor(Part part, const Record& record) {
+    Compilation& compilation = CompilationOf(record);
+    const unsigned seen =
+        compilation.graphs.empty() ? unsigned{kCacheKey} : graphs_[compilation.graphs.back()].parts;
+    if (part == kPostGrad ? seen != kPostGrad : (seen & (part | kCacheKey)) != 0) {
+      compilation.graphs.push_back(graphs_.size());
+      graphs_.push_back({.graph = {.compile_id = record.compile_id, .ranks = {record.rank}},
+                         .artifacts = {compilation.callers, compilation.pre_grad},
+                         .offset = *record.place.offset});
+    }
+    LoggedGraph& logged = graphs_[compilation.graphs.back()];
+    logged.parts |= part;
+    return logged;
+  }
+
+  void CheckJson(const Cursor& json, const Record& record) {
+    if (!json.ok())
+      problems_.Add("bad_json", record.place,
+                    fmt::format("the {} record is not whole JSON", record.kind));
+  }
+
+  // ["model.py", 4]
+  void AddString(const Record& record) {
+    std::vector<std::string> values;
+    Cursor json(record.body);
+    json.ForEachElement([&] { values.push_back(json.String()); });
+    if (values.size() == 2) strings_[values[1]] = values[0];
+  }
+
+  Frame ReadFrame(Cursor& json) {
+    Frame frame;
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "line") frame.line = ParseNumber<int32_t>(json.Raw()).value_or(0);
+      if (key == "name") frame.function = json.String();
+      if (key == "loc") frame.code = json.String();
+      if (key == "filename") frame.file = strings_[json.String()];
+    });
+    return frame;
+  }
+
+  void StartCompilation(const Record& record) {
+    Stack stack;
+    Cursor json(record.body);
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "stack") json.ForEachElement([&] { stack.push_back(ReadFrame(json)); });
+    });
+    const auto is_entry = [](const Frame& frame) { return frame.file.ends_with("eval_frame.py"); };
+    stack.erase(stack.begin(), std::ranges::find_if(stack, is_entry));
+    std::erase_if(stack, internal::IsFramework);
+    if (log_.model.empty() && !stack.empty()) {
+      log_.model = fmt::format("{}.{}", std::filesystem::path(stack[0].file).stem().string(),
+                               stack[0].function);
+    }
+    Compilation& compilation = CompilationOf(record);
+    compilation.callers = std::move(stack);
+    compilation.pre_grad = nullptr;
+  }
+
+  void AddBreak(const Record& record) {
+    constexpr std::string_view kPlace = "Graph break in user code at ";
+    std::string_view text = record.payload;
+    const std::string_view first = TakeLine(text);
+    if (!first.starts_with(kPlace)) return;
+    const Frame frame = internal::ParseFileAndLine(first.substr(kPlace.size()));
+    // The headline of the cause is the last line before its explanation.
+    std::string_view reason =
+        Trim(text.substr(0, std::min(text.find("  Explanation:"), text.size())));
+    reason = reason.size() == Trim(text).size() ? TakeLine(reason)
+                                                : reason.substr(reason.rfind('\n') + 1);
+    if (const size_t label = reason.find("Reason: "); label != kNone)
+      reason.remove_prefix(label + 8);
+    const bool is_known = std::ranges::any_of(log_.breaks, [&](const GraphBreak& known) {
+      return known.line == frame.line && known.file == frame.file;
+    });
+    if (!is_known)
+      log_.breaks.push_back({record.compile_id, frame.file, frame.line, std::string(reason)});
+  }
+
+  static void AddPostGrad(std::string_view text, LoggedGraph& logged) {
+    logged.artifacts.post_grad = internal::ParseGraph(text);
+    std::string_view signature = text.substr(std::min(text.find("def forward("), text.size()));
+    logged.graph.backward = TakeLine(signature).find(" tangents_") != kNone;
+  }
+
+  static void AddCode(std::string_view code, LoggedGraph& logged) {
+    constexpr std::string_view kHandle = "[Provenance debug handles] ";
+    while (!code.empty()) {
+      const std::string_view line = TakeLine(code);
+      if (line.starts_with("# AOT ID: ")) logged.graph.backward = line.find("_backward") != kNone;
+      if (const size_t at = line.find(kHandle); at != kNone) {
+        logged.artifacts.call_order.emplace_back(Trim(line.substr(at + kHandle.size())));
+      }
+    }
+  }
+
+  void AddMapping(const Record& record, internal::Artifacts& artifacts) {
+    Cursor json(record.payload);
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "postToPre") artifacts.post_to_pre = ReadNameLists(json);
+      if (key == "cppCodeToPost") artifacts.kernel_to_post = ReadNameLists(json);
+    });
+    CheckJson(json, record);
+  }
+
+  void AddStacks(const Record& record, internal::Artifacts& artifacts) {
+    Cursor json(record.payload);
+    for (const auto& [key, tracebacks] : ReadNameLists(json)) {
+      std::vector<Stack>& stacks = artifacts.kernel_stacks.emplace_back(key, 0).second;
+      for (const std::string& traceback : tracebacks) {
+        namer_.Learn(stacks.emplace_back(internal::ParseTraceback(traceback)));
+      }
+    }
+    CheckJson(json, record);
+  }
+
+  void AddCacheKey(const Record& record) {
+    Graph& graph = GraphFor(kCacheKey, record).graph;
+    graph.cache_hit = record.kind == "fx_graph_cache_hit";
+    Cursor json(record.payload);
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "key") graph.cache_keys = {json.String()};
+    });
+  }
+
+  Log& log_;
+  Problems& problems_;
+  absl::flat_hash_map<std::string, std::string> strings_;  // The log's table of file names, by id.
+  std::map<std::pair<int32_t, std::string>, Compilation> compilations_;
+  std::vector<LoggedGraph> graphs_;
+  internal::CallNamer namer_;
+};
+
+// Equal for graphs that several ranks compiled alike.
+std::string Fingerprint(const Graph& graph) {
+  std::string text = fmt::format("{} {}", graph.compile_id, graph.backward);
+  for (const Kernel& kernel : graph.kernels) {
+    text += '\n' + kernel.key;
+    std::set<std::string_view> members;
+    for (const uint32_t member : kernel.members) members.insert(graph.post_grad[member].name);
+    for (const std::string_view member : members) (text += ' ') += member;
+  }
+  return text;
+}
+
+// Collects the graphs of all files.
+class Merger {
+ public:
+  void Add(LoggedGraph logged, const File& file) {
+    Graph& graph = logged.graph;
+    const Place place = {file.name(), logged.offset};
+    std::vector<size_t>& alike = by_fingerprint_[Fingerprint(graph)];
+    const auto twin = std::ranges::find_if(alike, [&](size_t index) {
+      return std::ranges::count(graphs_[index].graph.ranks, graph.ranks[0]) == 0;
+    });
+    if (twin == alike.end()) {
+      alike.push_back(graphs_.size());
+      graphs_.push_back({std::move(graph), place, (logged.parts & (kMapping | kStacks)) != 0});
+      return;
+    }
+    Graph& known = graphs_[*twin].graph;
+    if (known.cache_hit && !graph.cache_hit) std::swap(known, graph);
+    known.ranks.insert(known.ranks.end(), graph.ranks.begin(), graph.ranks.end());
+    known.cache_keys.insert(known.cache_keys.end(), graph.cache_keys.begin(),
+                            graph.cache_keys.end());
+    std::ranges::sort(known.ranks);
+  }
+
+  std::vector<Graph> Finish(Problems& problems) && {
+    std::vector<Graph> graphs;
+    for (auto& [graph, place, has_provenance] : graphs_) {
+      if (!has_provenance) {
+        problems.Add("no_provenance", place,
+                     "the log does not say what a graph's kernels were made from; record with "
+                     "INDUCTOR_PROVENANCE=1 and an empty TORCHINDUCTOR_CACHE_DIR");
+      } else if (graph.cache_hit) {
+        problems.Add("stale_lines", place,
+                     "a graph came from a warm cache, so its source lines may be stale; record "
+                     "with an empty TORCHINDUCTOR_CACHE_DIR");
+      }
+      graphs.push_back(std::move(graph));
+    }
+    return graphs;
+  }
+
+ private:
+  struct Entry {
+    Graph graph;
+    Place place;
+    bool has_provenance;
+  };
+
+  std::vector<Entry> graphs_;
+  absl::flat_hash_map<std::string, std::vector<size_t>> by_fingerprint_;
+};
+
+}  // namespace
+
+bool IsLog(const File& file) {
+  const std::string head = HeadOf(file);
+  for (std::string_view rest = head; !rest.empty();) {
+    const std::string_view line = TakeLine(rest);
+    if (!internal::EnvelopeOf(line).empty() && line.find(".py:") != kNone) return true;
+  }
+  return false;
+}
+
+absl::StatusOr<Log> ReadLogs(std::span<const File> files, Problems& problems) {
+  Log log;
+  Merger merger;
+  for (const File& file : files) {
+    Reader reader(log, problems);
+    absl::Status status =
+        internal::ForEachRecord(file, problems, [&](const Record& record) { reader.Add(record); });
+    if (!status.ok()) return status;
+    for (LoggedGraph& logged : std::move(reader).Finish()) merger.Add(std::move(logged), file);
+  }
+  log.graphs = std::move(merger).Finish(problems);
+  return log;
+}
+
+}  // namespace opblame::parser::inductor

@@ -1,0 +1,83 @@
+// The log that PyTorch writes with TORCH_TRACE=DIR INDUCTOR_PROVENANCE=1: for each graph that it
+// compiled, which source line became which pre-grad node, post-grad node and kernel.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "parser/io/file.h"
+#include "parser/io/problems.h"
+
+namespace opblame::parser::inductor {
+
+// Where in the user's code something was traced.
+struct Source {
+  // The innermost frame outside PyTorch, or PyTorch's own if the log has no other.
+  std::string file;
+  int32_t line = 0;
+  std::string code;  // The text of that line.
+
+  // The calls that led there, by the names that the callers use: "layer/attn". A graph break does
+  // not change it.
+  std::string call_path;
+  // Such as "layers/0/attn/qkv". Inferred from the calls and from the names of parameters.
+  std::string module;
+  // The log gives the line for the node's kernel, but not for the node.
+  bool inferred = false;
+};
+
+// A node of the graph that Dynamo captured, or of the one that Inductor made from it.
+struct Node {
+  std::string name;
+  std::string op;  // Such as "linear" or "aten.mm". Empty if the log does not print the graph.
+  std::vector<uint32_t> parents;  // In Graph::pre_grad. Pre-grad nodes have none.
+  std::optional<Source> source;   // Only for a node without parents. With neither it has no origin.
+};
+
+struct Kernel {
+  // The name, and from mapping version 2 on ":" and the debug handle of one call site.
+  std::string key;
+  std::vector<uint32_t> members;  // In Graph::post_grad.
+  // What its stack traces name and no member accounts for. Backward graphs have nothing else.
+  std::vector<Source> other_sources;
+};
+
+struct Graph {
+  std::string compile_id;  // "0/0". Empty when compiled ahead of time.
+  bool backward = false;
+  std::vector<int32_t> ranks;  // Those that compiled it. Ranks that agree share one graph.
+  std::vector<std::string> cache_keys;
+  bool cache_hit = false;  // Then its lines are those of whichever run filled the cache.
+
+  // In graph order. Only nodes that have a link to another node or to a kernel are listed.
+  std::vector<Node> pre_grad;
+  std::vector<Node> post_grad;
+  std::vector<Kernel> kernels;  // In order of call where the log tells, and else of handle.
+};
+
+// A place where Dynamo ended one graph and began another.
+struct GraphBreak {
+  std::string compile_id;
+  std::string file;
+  int32_t line = 0;
+  std::string reason;
+};
+
+struct Log {
+  std::string model;  // The first function that was compiled, such as "model.forward".
+  std::vector<Graph> graphs;
+  std::vector<GraphBreak> breaks;
+  uint64_t record_count = 0;
+};
+
+bool IsLog(const File& file);
+
+// Streams the logs, typically one for each rank. Fails only if a file cannot be read.
+absl::StatusOr<Log> ReadLogs(std::span<const File> files, Problems& problems);
+
+}  // namespace opblame::parser::inductor

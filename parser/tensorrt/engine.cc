@@ -1,0 +1,232 @@
+#include "parser/tensorrt/engine.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <deque>
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include "parser/io/durations.h"
+#include "parser/io/window.h"
+#include "parser/json/list_reader.h"
+
+namespace opblame::parser::tensorrt {
+namespace {
+
+using json::Cursor;
+
+enum class FileKind : uint8_t { kOther, kLayers, kProfile };
+
+FileKind KindOf(const File& file) {
+  const std::string head = HeadOf(file);
+  FileKind kind = FileKind::kOther;
+  Cursor json(head);
+  if (json.Peek() == '{') {
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "Layers" && json.Peek() == '[') kind = FileKind::kLayers;
+    });
+    return kind;
+  }
+  json.ForEachElement([&] {
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "timeMs" || key == "averageMs") kind = FileKind::kProfile;
+    });
+  });
+  return kind;
+}
+
+// One file's contents.
+struct Listing {
+  std::string file;
+  Engine engine;
+};
+
+std::string EngineName(const File& file) {
+  std::filesystem::path name = std::filesystem::path(file.name()).filename();
+  for (const char* extension : {".gz", ".json", ".graph", ".layers", ".profile"}) {
+    if (name.extension() == extension) name = name.stem();
+  }
+  return name;
+}
+
+// `type` is such as "Half" or "Row major linear FP32".
+int64_t BytesOf(double elements, const std::string& type) {
+  constexpr std::array<std::pair<std::string_view, double>, 12> kSizes = {{
+      {"int64", 8},
+      {"fp32", 4},
+      {"int32", 4},
+      {"fp16", 2},
+      {"bf16", 2},
+      {"bfloat16", 2},
+      {"half", 2},
+      {"float", 4},
+      {"int8", 1},
+      {"fp8", 1},
+      {"bool", 1},
+      {"int4", 0.5},
+  }};
+  const std::string lower = absl::AsciiStrToLower(type);
+  for (const auto& [word, size] : kSizes) {
+    if (lower.find(word) != std::string::npos)
+      return elements < 0x1p53 ? std::llround(elements * size) : 0;
+  }
+  return 0;
+}
+
+// Reads a tensor or a weight.
+void AddBytes(Cursor& json, int64_t& bytes) {
+  double elements = 1;
+  std::string type;
+  const auto multiply = [&] {
+    elements *= std::max(static_cast<double>(json.Integer().value_or(0)), 0.0);
+  };
+  json.ForEachMember([&](std::string_view key) {
+    if (key == "Dimensions") json.ForEachElement(multiply);
+    if (key == "Count") multiply();
+    if (key == "Format/Datatype" || key == "Datatype" || key == "Type") type = json.String();
+  });
+  bytes = SaturatingAdd(bytes, BytesOf(elements, type));
+}
+
+void SetOrigin(std::string_view metadata, Layer& layer) {
+  layer.is_copy = !CopyTarget(layer.name).empty();
+  if (layer.is_copy) return;
+  layer.members = MembersOfMetadata(metadata);
+  layer.members_recorded = !layer.members.empty();
+  if (!layer.members_recorded) layer.members = MembersOfName(layer.name);
+}
+
+Layer ReadLayer(Cursor& json) {
+  Layer layer;
+  std::string metadata;
+  if (json.Peek() == '"') {  // Without --profilingVerbosity=detailed a layer is only its name.
+    layer.name = json.String();
+  } else {
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "Name") layer.name = json.String();
+      if (key == "LayerType") layer.type = json.String();
+      if (key == "Metadata") metadata = json.String();
+      if (key == "Inputs") json.ForEachElement([&] { AddBytes(json, layer.input_bytes); });
+      if (key == "Outputs") json.ForEachElement([&] { AddBytes(json, layer.output_bytes); });
+      if (key == "Weights" || key == "Bias") AddBytes(json, layer.weight_bytes);
+    });
+  }
+  SetOrigin(metadata, layer);
+  return layer;
+}
+
+absl::Status ReadLayers(const File& file, std::vector<Layer>& layers, Problems& problems) {
+  const auto on_layer = [&](Cursor& json, Place place) {
+    Layer layer = ReadLayer(json);
+    if (!json.ok()) return;
+    if (layer.name.empty()) return problems.Add("bad_layer", place, "a layer has no Name");
+    layers.push_back(std::move(layer));
+  };
+  return json::ReadList(file, {.key = "Layers", .on_element = on_layer}, problems);
+}
+
+absl::Status ReadProfile(const File& file, std::vector<Layer>& layers, Problems& problems) {
+  int64_t iterations = 1;
+  const auto on_entry = [&](Cursor& json, Place place) {
+    Layer layer;
+    std::optional<int64_t> count, total_ns, average_ns;
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "count") count = json.Integer();
+      if (key == "name") layer.name = json.String();
+      if (key == "timeMs") total_ns = json::Scaled(json.Raw(), 6);
+      if (key == "averageMs") average_ns = json::Scaled(json.Raw(), 6);
+    });
+    if (!json.ok()) return;
+    if (count > 0) iterations = *count;
+    if (count > 0 && layer.name.empty()) return;
+    if (!total_ns && average_ns >= 0 && average_ns < INT64_MAX / iterations) {
+      total_ns = *average_ns * iterations;
+    }
+    if (layer.name.empty() || total_ns < 0) {
+      return problems.Add("bad_layer", place, "a profile entry lacks a name or a usable timeMs");
+    }
+    layer.run_count = iterations;
+    layer.total_ns = *total_ns;
+    SetOrigin("", layer);
+    layers.push_back(std::move(layer));
+  };
+  return json::ReadList(file, {.on_element = on_entry}, problems);
+}
+
+// Names can repeat, so each leads to all of its layers, in order.
+absl::flat_hash_map<std::string, std::deque<size_t>> IndexByName(const Engine& engine) {
+  absl::flat_hash_map<std::string, std::deque<size_t>> indices;
+  for (size_t i = 0; i < engine.layers.size(); ++i) indices[engine.layers[i].name].push_back(i);
+  return indices;
+}
+
+// Higher is better, and 0 means that they do not belong together.
+size_t Affinity(const Listing& layers, const Listing& profile) {
+  const auto indices = IndexByName(layers.engine);
+  const size_t shared = std::ranges::count_if(
+      profile.engine.layers, [&](const Layer& layer) { return indices.contains(layer.name); });
+  const auto folder = [](const Listing& of) {
+    return std::filesystem::path(of.file).parent_path();
+  };
+  const size_t same_name = layers.engine.name == profile.engine.name ? size_t{1} << 32 : 0;
+  const size_t same_folder = folder(layers) == folder(profile) ? 1 : 0;
+  return shared == 0 ? 0 : same_name + 2 * shared + same_folder;
+}
+
+void AddTimes(Listing profile, Engine& engine, Problems& problems) {
+  auto indices = IndexByName(engine);
+  for (Layer& timed : profile.engine.layers) {
+    std::deque<size_t>& candidates = indices[timed.name];
+    if (candidates.empty()) {
+      problems.Add("unknown_layer", {profile.file},
+                   fmt::format("the layer information lacks '{}'; export both files in one run "
+                               "of trtexec",
+                               timed.name));
+      engine.layers.push_back(std::move(timed));
+      continue;
+    }
+    Layer& layer = engine.layers[candidates.front()];
+    candidates.pop_front();
+    layer.run_count = SaturatingAdd(layer.run_count, timed.run_count);
+    layer.total_ns = SaturatingAdd(layer.total_ns, timed.total_ns);
+  }
+}
+
+}  // namespace
+
+bool IsEngineFile(const File& file) { return KindOf(file) != FileKind::kOther; }
+
+absl::StatusOr<std::vector<Engine>> ReadEngines(std::span<const File> files, Problems& problems) {
+  std::vector<Listing> graphs, profiles;
+  for (const File& file : files) {
+    const FileKind kind = KindOf(file);
+    if (kind == FileKind::kOther) continue;
+    const bool is_profile = kind == FileKind::kProfile;
+    Listing listing = {file.name(), {.name = EngineName(file)}};
+    absl::Status status =
+        (is_profile ? ReadProfile : ReadLayers)(file, listing.engine.layers, problems);
+    if (!status.ok()) return status;
+    (is_profile ? profiles : graphs).push_back(std::move(listing));
+  }
+  std::vector<Engine> engines;
+  for (Listing& profile : profiles) {
+    const auto affinity = [&](const Listing& graph) { return Affinity(graph, profile); };
+    const auto best = std::ranges::max_element(graphs, {}, affinity);
+    if (best == graphs.end() || affinity(*best) == 0) {
+      engines.push_back(std::move(profile.engine));
+    } else {
+      AddTimes(std::move(profile), best->engine, problems);
+    }
+  }
+  for (Listing& graph : graphs) engines.push_back(std::move(graph.engine));
+  std::ranges::stable_sort(engines, {}, &Engine::name);
+  return engines;
+}
+
+}  // namespace opblame::parser::tensorrt

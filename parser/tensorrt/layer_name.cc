@@ -1,0 +1,144 @@
+#include "parser/tensorrt/layer_name.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+
+#include "parser/io/text.h"
+
+namespace opblame::parser::tensorrt {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+size_t PrefixLength(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  for (const std::string_view prefix : prefixes) {
+    if (text.starts_with(prefix)) return prefix.size();
+  }
+  return 0;
+}
+
+// Splits at " + " and " || ", and opens "PWN(a, b)" and "{ForeignNode[a...b]}".
+std::vector<std::string_view> SplitName(std::string_view name) {
+  std::vector<std::string_view> parts;
+  std::vector<bool> is_wrapper;  // For each open bracket.
+  size_t start = 0;
+  for (size_t i = 0; i < name.size();) {
+    const std::string_view rest = name.substr(i);
+    const bool in_wrapper = !is_wrapper.empty() && is_wrapper.back();
+    size_t separator = PrefixLength(rest, {" + ", " || "});
+    if (const size_t opener = i == start ? PrefixLength(rest, {"PWN(", "{ForeignNode["}) : 0) {
+      is_wrapper.push_back(true);
+      separator = opener;
+    } else if (rest[0] == '(' || rest[0] == '[') {
+      is_wrapper.push_back(false);
+    } else if ((rest[0] == ')' || rest[0] == ']') && !is_wrapper.empty()) {
+      is_wrapper.pop_back();
+      if (in_wrapper) separator = rest.starts_with("]}") ? 2 : 1;
+    } else if (in_wrapper && separator == 0) {
+      separator = PrefixLength(rest, {", ", "..."});
+    }
+    if (separator > 0) {
+      parts.push_back(Trim(name.substr(start, i - start)));
+      start = i + separator;
+    }
+    i += std::max<size_t>(separator, 1);
+  }
+  parts.push_back(Trim(name.substr(start)));
+  std::erase(parts, "");
+  return parts;
+}
+
+bool IsWeight(std::string_view name) {
+  return name.ends_with(".weight") || name.ends_with(".bias");
+}
+
+bool IsInvented(std::string_view name) {
+  return name.find("(Unnamed Layer*") != kNone ||
+         PrefixLength(name, {"ONNXTRT_", "reshape_before_", "reshape_after_", "squeeze_after_",
+                             "copied_squeeze_after_", "unsqueeze_node_after_", "shuffle_between_"});
+}
+
+std::string OpTypeOf(std::string_view name) {
+  if (IsWeight(name)) return "Weight";
+  if (const size_t open = name.rfind('['); open != kNone && name.ends_with(']')) {
+    return std::string(name.substr(open + 1, name.size() - open - 2));
+  }
+  std::string type = WithoutCounters(name.substr(name.rfind('/') + 1));
+  const bool is_onnx_type =
+      absl::ascii_isupper(type[0]) && std::ranges::all_of(type, absl::ascii_isalnum);
+  return is_onnx_type ? type : "";
+}
+
+// PyTorch exports the node "/layer1/layer1.0/conv1/Conv" and the weight "layer1.0.conv1.weight".
+std::string ModuleOf(std::string_view name) {
+  if (IsWeight(name)) {
+    std::string module(name.substr(0, name.rfind('.')));
+    std::ranges::replace(module, '.', '/');
+    return module;
+  }
+  if (!name.starts_with('/') || name.rfind('/') == 0) return "";
+  return std::string(name.substr(1, name.rfind('/') - 1));
+}
+
+std::vector<Member> Describe(const std::vector<std::string_view>& names) {
+  // A network built through the API has only unnamed layers, and they are the user's own.
+  const bool has_users_node = !std::ranges::all_of(names, IsInvented);
+  const auto weight = std::ranges::find_if(names, IsWeight);
+  const auto scoped = std::ranges::find_if(names, [](auto name) { return name.starts_with('/'); });
+  const auto anchor = scoped != names.end() ? scoped : weight;
+  std::vector<Member> members;
+  for (const std::string_view name : names) {
+    const bool own_module = name.starts_with('/') || anchor == names.end();
+    members.push_back({
+        .name = std::string(name),
+        .op_type = OpTypeOf(name),
+        .module = ModuleOf(own_module ? name : *anchor),
+        .invented = IsInvented(name) && (has_users_node || !name.starts_with("(Unnamed")),
+    });
+  }
+  return members;
+}
+
+}  // namespace
+
+std::vector<Member> MembersOfName(std::string_view name) { return Describe(SplitName(name)); }
+
+std::vector<Member> MembersOfMetadata(std::string_view metadata) {
+  constexpr std::string_view kItem = "[ONNX Layer: ";
+  std::vector<std::string_view> names;
+  for (size_t start = metadata.find(kItem); start != kNone; start = metadata.find(kItem)) {
+    metadata.remove_prefix(start + kItem.size());
+    // A node's own name may hold brackets, so the item ends at its last one.
+    std::string_view item = metadata.substr(0, metadata.find(kItem));
+    item = item.substr(0, item.find_first_of("\x1E\x1F"));
+    names.push_back(item.substr(0, item.rfind(']')));
+  }
+  std::erase(names, "");
+  return Describe(names);
+}
+
+std::string_view CopyTarget(std::string_view name) {
+  const size_t to = name.find(" to ");
+  if (!name.starts_with("Reformatting CopyNode for ") || to == kNone) return {};
+  return name.substr(to + 4);
+}
+
+std::string WithoutCounters(std::string_view name) {
+  std::string kept;
+  while (!name.empty()) {
+    const size_t mark = PrefixLength(name, {"_", "* "});
+    const size_t end =
+        mark == 0 ? 0 : std::min(name.find_first_not_of("0123456789", mark), name.size());
+    const bool ends_word = end == name.size() || std::string_view(" ),]_").find(name[end]) != kNone;
+    if (end > mark && ends_word) {
+      name.remove_prefix(end);
+    } else {
+      kept += name[0];
+      name.remove_prefix(1);
+    }
+  }
+  return kept;
+}
+
+}  // namespace opblame::parser::tensorrt

@@ -1,0 +1,244 @@
+#include "parser/xla/programs.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
+
+#include "parser/xla/xplane.h"
+
+namespace opblame::parser::xla {
+namespace {
+
+bool IsControlFlow(std::string_view opcode) {
+  return opcode == "while" || opcode == "conditional" || opcode == "call";
+}
+
+// Whether the callees are code that runs in the instruction's place, unlike a reduction's sum.
+bool HasBody(const Instruction& instruction) {
+  return instruction.opcode == "fusion" || instruction.opcode == "fusion-start" ||
+         instruction.opcode == "async-start" || IsControlFlow(instruction.opcode);
+}
+
+bool DoesWork(std::string_view opcode) {
+  constexpr std::array<std::string_view, 8> kFree = {
+      "add-dependency",    "after-all",   "bitcast",   "constant",
+      "get-tuple-element", "opt-barrier", "parameter", "tuple"};
+  return !IsControlFlow(opcode) && std::ranges::count(kFree, opcode) == 0;
+}
+
+// A module, and the times of its instructions as they are found.
+class TimedModule {
+ public:
+  explicit TimedModule(Module module) : module_(std::move(module)) {
+    for (const Computation& computation : module_.computations) {
+      for (const Instruction& instruction : computation.instructions) {
+        by_name_.try_emplace(instruction.name, &instruction);
+      }
+    }
+  }
+
+  const Module& module() const { return module_; }
+
+  // Null if there is no such instruction.
+  DeviceTimes* TimesOf(std::string_view name) {
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? nullptr : &times_[found->second];
+  }
+
+  // With `loops_span_their_bodies`, a loop's event is dropped if its body has events.
+  Program Finish(bool untimed, bool loops_span_their_bodies) && {
+    Program program;
+    const std::vector<bool> is_code = CodeComputations();
+    for (uint32_t c = 0; c < module_.computations.size(); ++c) {
+      const std::vector<Instruction>& instructions = module_.computations[c].instructions;
+      for (uint32_t i = 0; i < instructions.size(); ++i) {
+        const Instruction& instruction = instructions[i];
+        if (const auto ran = times_.find(&instruction); ran != times_.end()) {
+          if (loops_span_their_bodies && BodyRan(instruction)) continue;
+          program.kernels.push_back({c, i, std::move(ran->second)});
+        } else if (is_code[c] &&
+                   (untimed ? DoesWork(instruction.opcode) : instruction.opcode == "fusion")) {
+          program.kernels.push_back({c, i});
+        }
+      }
+    }
+    program.module = std::move(module_);
+    return program;
+  }
+
+ private:
+  // Those whose instructions run one by one: all but the insides of fusions and reductions.
+  std::vector<bool> CodeComputations() const {
+    std::vector<bool> is_code(module_.computations.size());
+    std::vector<uint32_t> pending;
+    if (!is_code.empty()) pending.push_back(module_.entry);
+    while (!pending.empty()) {
+      const uint32_t next = pending.back();
+      pending.pop_back();
+      if (is_code[next]) continue;
+      is_code[next] = true;
+      for (const Instruction& instruction : module_.computations[next].instructions) {
+        if (!IsControlFlow(instruction.opcode)) continue;
+        pending.insert(pending.end(), instruction.callees.begin(), instruction.callees.end());
+      }
+    }
+    return is_code;
+  }
+
+  bool BodyRan(const Instruction& instruction) const {
+    std::vector<const Instruction*> pending = {&instruction};
+    absl::flat_hash_set<const Instruction*> seen = {&instruction};
+    while (!pending.empty()) {
+      const Instruction& next = *pending.back();
+      pending.pop_back();
+      if (!IsControlFlow(next.opcode)) continue;
+      for (const Instruction* member : MembersOf(module_, next)) {
+        if (!seen.insert(member).second) continue;
+        if (times_.contains(member)) return true;
+        pending.push_back(member);
+      }
+    }
+    return false;
+  }
+
+  Module module_;  // Moving it leaves its instructions where they are.
+  absl::flat_hash_map<std::string_view, const Instruction*> by_name_;
+  absl::flat_hash_map<const Instruction*, DeviceTimes> times_;
+};
+
+class Joiner {
+ public:
+  explicit Joiner(Problems& problems) : problems_(problems) {}
+
+  // Hosts run the same programs, and a folder may hold a module both in a profile and as text.
+  void AddModule(Module module) {
+    std::vector<size_t>& namesakes = by_name_[module.name];
+    const bool is_known = std::ranges::any_of(namesakes, [&](size_t index) {
+      const std::optional<uint64_t> id = modules_[index].module().program_id;
+      return id && (!module.program_id || module.program_id == id);
+    });
+    if (is_known) return;
+    namesakes.push_back(modules_.size());
+    modules_.emplace_back(std::move(module));
+  }
+
+  // Call it once every module has been added.
+  void AddTimes(const Profile& profile, std::string_view file) {
+    int32_t device_count = 0;
+    for (const OpEvents& events : profile.ops) {
+      DeviceTimes* times = TimesInModule(events);
+      if (times == nullptr) times = &UnjoinedTimes(events, file);
+      (*times)[first_device_ + events.device].Merge(events.ps);
+      device_count = std::max(device_count, events.device + 1);
+    }
+    first_device_ += device_count;
+    on_gpu_ |= profile.backend == Backend::kGpu;
+  }
+
+  Programs Finish() && {
+    Programs result;
+    for (TimedModule& module : modules_) {
+      result.programs.push_back(std::move(module).Finish(first_device_ == 0, !on_gpu_));
+    }
+    for (auto& [names, times] : unjoined_) {
+      result.unjoined.push_back({names.first, names.second, std::move(times)});
+    }
+    return result;
+  }
+
+ private:
+  // By program id, which names alone cannot replace: they repeat. Text has no id.
+  TimedModule* ModuleOf(const OpEvents& events) {
+    const auto [found, is_new] = resolved_.try_emplace({events.program_id, events.module_name});
+    if (!is_new) return found->second;
+    std::vector<TimedModule*> by_id, by_name;
+    for (TimedModule& candidate : modules_) {
+      const Module& module = candidate.module();
+      const bool same_name = module.name == events.module_name;
+      if (!module.program_id || !events.program_id) {
+        if (same_name || events.module_name.empty()) by_name.push_back(&candidate);
+      } else if (module.program_id == events.program_id) {
+        by_id.insert(same_name ? by_id.begin() : by_id.end(), &candidate);
+      }
+    }
+    if (!by_id.empty()) return found->second = by_id.front();
+    return found->second = by_name.size() == 1 ? by_name.front() : nullptr;
+  }
+
+  DeviceTimes* TimesInModule(const OpEvents& events) {
+    TimedModule* module = events.instruction.empty() ? nullptr : ModuleOf(events);
+    return module != nullptr ? module->TimesOf(events.instruction) : nullptr;
+  }
+
+  DeviceTimes& UnjoinedTimes(const OpEvents& events, std::string_view file) {
+    if (events.instruction.empty()) return unjoined_[{events.module_name, events.event_name}];
+    problems_.Add("unknown_instruction", {file},
+                  fmt::format("no module has the instruction '{}'; add the program's "
+                              "compile().as_text() to the input",
+                              events.instruction),
+                  events.ps.count);
+    return unjoined_[{events.module_name, events.instruction}];
+  }
+
+  Problems& problems_;
+  std::vector<TimedModule> modules_;
+  absl::flat_hash_map<std::string, std::vector<size_t>> by_name_;
+  std::map<std::pair<std::optional<uint64_t>, std::string>, TimedModule*> resolved_;
+  std::map<std::pair<std::string, std::string>, DeviceTimes> unjoined_;
+  int32_t first_device_ = 0;
+  bool on_gpu_ = false;
+};
+
+// --xla_dump_to writes each module before it is optimised too.
+void DropUnoptimized(std::vector<File>& texts) {
+  const auto is_optimized = [](const File& file) {
+    return file.name().find("after_optimizations", file.name().rfind('/') + 1) != std::string::npos;
+  };
+  if (std::ranges::any_of(texts, is_optimized)) std::erase_if(texts, std::not_fn(is_optimized));
+}
+
+}  // namespace
+
+bool IsXlaFile(const File& file) { return IsXplane(file) || IsHloText(file); }
+
+absl::StatusOr<Programs> ReadPrograms(std::span<const File> files, Problems& problems) {
+  std::vector<File> sorted(files.begin(), files.end());
+  std::ranges::stable_sort(sorted, {}, &File::name);
+  Joiner joiner(problems);
+  std::vector<std::pair<std::string_view, Profile>> profiles;
+  std::vector<File> texts;
+  for (const File& file : sorted) {
+    if (IsHloText(file)) texts.push_back(file);
+    if (!IsXplane(file)) continue;
+    absl::StatusOr<Profile> profile = ReadXplane(file, problems);
+    if (!profile.ok()) return profile.status();
+    for (Module& module : profile->modules) joiner.AddModule(std::move(module));
+    profiles.emplace_back(file.name(), *std::move(profile));
+  }
+  DropUnoptimized(texts);
+  for (const File& file : texts) {
+    absl::StatusOr<std::vector<Module>> modules = ReadHloText(file, problems);
+    if (!modules.ok()) return modules.status();
+    for (Module& module : *modules) joiner.AddModule(std::move(module));
+  }
+  for (const auto& [name, profile] : profiles) joiner.AddTimes(profile, name);
+  return std::move(joiner).Finish();
+}
+
+std::vector<const Instruction*> MembersOf(const Module& module, const Instruction& instruction) {
+  std::vector<const Instruction*> members;
+  if (!HasBody(instruction)) return members;
+  for (const uint32_t callee : instruction.callees) {
+    for (const Instruction& member : module.computations[callee].instructions) {
+      if (member.opcode != "parameter") members.push_back(&member);
+    }
+  }
+  return members;
+}
+
+}  // namespace opblame::parser::xla

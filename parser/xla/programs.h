@@ -1,0 +1,59 @@
+// XLA's modules joined to their times: which instructions ran as kernels, and for how long.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "parser/io/durations.h"
+#include "parser/io/file.h"
+#include "parser/io/problems.h"
+#include "parser/xla/module.h"
+
+namespace opblame::parser::xla {
+
+// Picoseconds by device. Each event is one run. With several profiles, one for each host, devices
+// are numbered on from one file to the next, in order of file name.
+using DeviceTimes = std::map<int32_t, Durations>;
+
+struct Kernel {
+  uint32_t computation = 0;
+  uint32_t instruction = 0;
+  DeviceTimes times;  // Empty if it never ran.
+};
+
+struct Program {
+  Module module;
+  // In the module's order: what ran, and the fusions that did not, nested ones apart. Where the
+  // input has no times at all, every instruction that would do work.
+  std::vector<Kernel> kernels;
+};
+
+// Events that lead to no instruction.
+struct Unjoined {
+  std::string module_name;  // May be empty.
+  std::string name;         // The instruction's if the events give it, or else their own.
+  DeviceTimes times;
+};
+
+struct Programs {
+  std::vector<Program> programs;
+  std::vector<Unjoined> unjoined;
+};
+
+// Whether the file is a profile or HLO text.
+bool IsXlaFile(const File& file);
+
+// Reads those of `files` that are either, in any order. Text is used for the modules that no
+// profile holds. Fails only if a file cannot be read.
+absl::StatusOr<Programs> ReadPrograms(std::span<const File> files, Problems& problems);
+
+// The members of a fusion, or of a call or loop that ran as one kernel: the instructions of the
+// computations that it calls, other than parameters. A member may itself be a fusion.
+std::vector<const Instruction*> MembersOf(const Module& module, const Instruction& instruction);
+
+}  // namespace opblame::parser::xla

@@ -1,0 +1,9 @@
+load("//tests:defs.bzl", "unit_test")
+
+unit_test(
+    name = "tensorrt_test",
+    deps = [
+        "//parser/tensorrt",
+        "@system_libs//:fmt",
+    ],
+)
