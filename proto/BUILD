@@ -63,3 +63,8 @@ cc_library(
     deps = ["@system_libs//:protobuf"],
     alwayslink = True,
 )
+
+filegroup(
+    name = "files",
+    srcs = glob(["opblame/v1/*.proto"]),
+)

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 def outcome(case: ElementTree.Element) -> str:
     if case.find("failure") is not None or case.find("error") is not None:
         return "failed"
-    return "skipped" if case.get("result") == "skipped" else "passed"
+    return "passed" if case.find("skipped") is None else "skipped"
 
 
 def count_target(result: dict[str, Any]) -> Counter[str]:

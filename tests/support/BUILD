@@ -17,3 +17,11 @@ cc_library(
         "@system_libs//:gtest",
     ],
 )
+
+filegroup(
+    name = "python",
+    srcs = glob(["*.py"]) + [
+        "//proto:files",
+        "//tools/synthetic",
+    ],
+)

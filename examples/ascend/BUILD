@@ -1,0 +1,5 @@
+filegroup(
+    name = "ascend",
+    srcs = glob(["PROF_*/**"]),
+    visibility = ["//tests:__subpackages__"],
+)

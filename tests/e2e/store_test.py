@@ -1,0 +1,109 @@
+"""import and runs, and the store as `sqlite3` sees it."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from tools.synthetic.ascend_writer import Writer
+
+EXAMPLE = "examples/ascend"
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+@pytest.fixture
+def db(opblame, tmp_path):
+    path = tmp_path / "new/folder/runs.db"
+    opblame.run("import", EXAMPLE, "--name", "base", "--db", path)
+    return path
+
+
+@pytest.mark.parametrize("command", [["kernels"], ["blame"], ["why", "Softmax"], ["records"]])
+def test_a_run_answers_as_its_capture_does(opblame, db, command):
+    assert opblame.json(*command, "run:base", "--db", db) == opblame.json(*command, EXAMPLE)
+
+
+def test_the_default_store_is_made_only_by_writing(opblame, tmp_path):
+    assert opblame.json("runs")["runs"] == []
+    assert "there is no run named `a`" in opblame.error("kernels", "run:a")
+    assert not list((tmp_path / "home").iterdir())
+    opblame.run("import", EXAMPLE, "--name", "a")
+    assert (tmp_path / "home/.local/share/opblame/runs.db").exists()
+
+
+def test_import_replace_and_delete(opblame, db):
+    assert "`base` already" in opblame.error("import", EXAMPLE, "--name", "base", "--db", db)
+    opblame.run("import", EXAMPLE, "--name", "base", "--replace", "--db", db)
+    [run] = opblame.json("runs", "--db", db)["runs"]
+    assert (run["name"], run["kernel_count"], run["fusion_count"]) == ("base", "16", "9")
+    assert opblame.json("runs", "base", "--db", db)["models"] == ["decoder"]
+    opblame.run("runs", "--delete", "base", "--db", db)
+    for (table,) in sql(db, "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%run_id%'"):
+        assert sql(db, f"SELECT * FROM {table}") == []
+    assert "no run named" in opblame.error("runs", "--delete", "base", "--db", db)
+
+
+def test_the_views_answer_in_sql(db):
+    assert sql(db, "PRAGMA user_version") == [(1,)]
+    query = "SELECT role, run_count, total_bytes FROM kernels WHERE name = 'qkv_3'"
+    assert sql(db, query) == [("fusion", 4, (2048 + 6144 + 6144) * 1024)]
+    query = "SELECT member FROM members WHERE run = 'base' AND kernel = 'qkv_3' ORDER BY 1"
+    assert sql(db, query) == [("h.0/attn/qkv_Add",), ("h.0/attn/qkv_MatMul",)]
+
+
+def test_a_failed_import_leaves_the_old_run(opblame, db):
+    before = opblame.json("kernels", "run:base", "--db", db)
+    fail = "SELECT RAISE(ABORT, 'simulated')"
+    sql(db, f"CREATE TRIGGER fail BEFORE INSERT ON fusion_records BEGIN {fail}; END")
+    assert "simulated" in opblame.error(
+        "import", EXAMPLE, "--name", "base", "--replace", "--db", db
+    )
+    assert opblame.json("kernels", "run:base", "--db", db) == before
+
+
+def test_problems_and_odd_names_are_kept(opblame, tmp_path):
+    writer = Writer()
+    writer.fusion("'); DROP TABLE runs;--", ["a\0b"], (2**64 - 2**31, 0, 0, 0))
+    capture = writer.save(tmp_path / "PROF_1")
+    opblame.run("import", capture, "--name", "it's", "--strict", status=1)
+    assert opblame.json("runs")["runs"] == []
+    opblame.run("import", capture, "--name", "it's")
+    assert opblame.json("records", "run:it's") == opblame.json("records", capture)
+    opblame.run("kernels", "run:it's", "--strict", status=1)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("PRAGMA user_version = 99", "schema version 99"),
+        ("PRAGMA application_id = 0", "another program's database"),
+    ],
+)
+def test_a_store_that_is_not_ours_is_refused_untouched(opblame, db, change, message):
+    sql(db, change)
+    before = db.read_bytes()
+    assert message in opblame.error("import", EXAMPLE, "--name", "b", "--db", db)
+    assert db.read_bytes() == before
+
+
+def test_edited_rows_get_a_message(opblame, db):
+    sql(db, "UPDATE steps SET from_node = 9999")
+    assert "import the run again" in opblame.error("kernels", "run:base", "--db", db)
+
+
+def test_a_run_refuses_what_needs_the_capture(opblame, db):
+    message = opblame.error("records", "run:base", "--family", "task_track", "--db", db)
+    assert "give the Ascend capture itself" in message
+
+
+def test_processes_can_create_and_fill_a_store_at_once(opblame):
+    imports = [
+        opblame.start("import", EXAMPLE, "--name", i, stdout=subprocess.DEVNULL) for i in range(6)
+    ]
+    assert [process.wait() for process in imports] == [0] * 6
+    assert [run["name"] for run in opblame.json("runs")["runs"]] == list("012345")

@@ -1,0 +1,5 @@
+filegroup(
+    name = "synthetic",
+    srcs = glob(["*.py"]),
+    visibility = ["//tests:__subpackages__"],
+)
