@@ -238,7 +238,7 @@ class Layout {
     std::string_view parts = prefix.tape;
     std::string_view text = internal::TakePart(parts);
     const int64_t end = indent_ + ExtentOf(text, Mode::kFlat).width;
-    if (text.front() == internal::kRef) text = internal::Target(text.data())->tape();
+    if (text.front() == internal::kRef) text = internal::Target(text.begin())->tape();
     guides_.push_back({indent_, end, text, static_cast<Style>(prefix.value)});
     indent_ = end;
   }

@@ -35,7 +35,7 @@ bool MakesEmoji(int32_t first, int32_t next) {
   constexpr int32_t kKeycap = 0x20E3;
   const bool is_key = first == '#' || first == '*' || (first >= '0' && first <= '9');
   if (is_key) return next == kKeycap;
-  const int kind = utf8proc_get_property(first)->boundclass;
+  const unsigned kind = utf8proc_get_property(first)->boundclass;
   if (kind != UTF8PROC_BOUNDCLASS_EXTENDED_PICTOGRAPHIC &&
       kind != UTF8PROC_BOUNDCLASS_REGIONAL_INDICATOR) {
     return false;

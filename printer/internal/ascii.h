@@ -24,7 +24,7 @@ constexpr bool ArePrintableAscii(uint64_t bytes) {
 
 inline bool IsPrintableAscii(std::string_view text) {
   for (; text.size() >= 8; text.remove_prefix(8)) {
-    if (!ArePrintableAscii(Load<uint64_t>(text.data()))) return false;
+    if (!ArePrintableAscii(Load<uint64_t>(text.begin()))) return false;
   }
   for (const char byte : text) {
     if (!IsPrintableAscii(byte)) return false;

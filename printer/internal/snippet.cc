@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <tuple>
 
@@ -121,8 +122,8 @@ class Painter {
       underlines.push_back({begin, std::max(column(mark->end), begin + 1), mark});
     }
     if (!underlines.empty()) DrawUnderlines(std::move(underlines));
-    for (auto mark = marks.rbegin(); mark != marks.rend(); ++mark) {
-      if ((*mark)->first_line < number) Close(**mark, column((*mark)->end) - 1);
+    for (const Mark* mark : std::views::reverse(marks)) {
+      if (mark->first_line < number) Close(*mark, column(mark->end) - 1);
     }
     for (const Mark* mark : marks) {
       if (mark->last_line > number) Open(*mark, column(mark->begin));
@@ -185,9 +186,9 @@ class Painter {
       stems.Put(underline.begin, '|', underline.mark->style);
     }
     Emit(stems);
-    for (auto underline = underlines.rbegin(); underline != underlines.rend(); ++underline) {
+    for (const Underline& underline : std::views::reverse(underlines)) {
       Row row = stems;
-      row.EndWith(underline->begin, underline->mark->message, underline->mark->style);
+      row.EndWith(underline.begin, underline.mark->message, underline.mark->style);
       Emit(row);
     }
   }
