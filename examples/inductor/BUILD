@@ -1,0 +1,5 @@
+filegroup(
+    name = "inductor",
+    srcs = glob(["*"]),
+    visibility = ["//tests:__subpackages__"],
+)

@@ -1,0 +1,5 @@
+filegroup(
+    name = "jax",
+    srcs = glob(["*"]),
+    visibility = ["//tests:__subpackages__"],
+)
