@@ -29,6 +29,15 @@ proto_cc_library(
 )
 
 proto_cc_library(
+    name = "run_file",
+    imports = [
+        "chains",
+        "common",
+        "kernels",
+    ],
+)
+
+proto_cc_library(
     name = "analysis",
     has_service = True,
     imports = [
@@ -37,6 +46,7 @@ proto_cc_library(
         "common",
         "kernels",
         "records",
+        "run_file",
     ],
 )
 

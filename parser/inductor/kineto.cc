@@ -124,6 +124,16 @@ std::optional<int32_t> ReadRank(Cursor& json) {
   return rank >= 0 ? rank : std::nullopt;
 }
 
+std::string ReadChip(Cursor& json) {
+  std::string chip;
+  json.ForEachElement([&] {
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "name" && chip.empty()) chip = json.String();
+    });
+  });
+  return chip;
+}
+
 }  // namespace
 
 bool IsKinetoTrace(const File& file) {
@@ -150,6 +160,8 @@ absl::StatusOr<Trace> ReadKinetoTrace(const File& file, Problems& problems) {
   };
   const auto on_member = [&](std::string_view key, Cursor& json) {
     if (key == "distributedInfo") trace.rank = ReadRank(json);
+    if (key == "deviceProperties") trace.chip = ReadChip(json);
+    if (key == "host_name") trace.host = json.String();
   };
   if (absl::Status status = json::ReadList(file, {"traceEvents", on_event, on_member}, problems);
       !status.ok()) {

@@ -41,6 +41,8 @@ struct GraphRuns {
 struct Trace {
   std::string file;
   std::optional<int32_t> rank;
+  std::string host;
+  std::string chip;  // The name of the machine's first GPU.
   bool has_device_kernels = false;
   std::vector<GraphRuns> graphs;
   std::vector<Call> eager_calls;  // Those outside any graph, one for each name.

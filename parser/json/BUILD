@@ -13,6 +13,7 @@ cc_library(
     linkstatic = True,
     visibility = [
         "//parser:__subpackages__",
+        "//service/ingest:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

@@ -94,7 +94,7 @@ std::vector<Member> Describe(const std::vector<std::string_view>& names) {
         .name = std::string(name),
         .op_type = OpTypeOf(name),
         .module = ModuleOf(own_module ? name : *anchor),
-        .invented = IsInvented(name) && (has_users_node || !name.starts_with("(Unnamed")),
+        .invented = has_users_node && IsInvented(name),
     });
   }
   return members;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <tuple>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
@@ -137,16 +138,18 @@ class Joiner {
       device_count = std::max(device_count, events.device + 1);
     }
     first_device_ += device_count;
+    late_ps_ = SaturatingAdd(late_ps_, profile.late_ps);
     on_gpu_ |= profile.backend == Backend::kGpu;
   }
 
   Programs Finish() && {
-    Programs result;
+    Programs result = {.late_ps = late_ps_};
     for (TimedModule& module : modules_) {
       result.programs.push_back(std::move(module).Finish(first_device_ == 0, !on_gpu_));
     }
-    for (auto& [names, times] : unjoined_) {
-      result.unjoined.push_back({names.first, names.second, std::move(times)});
+    for (auto& [key, times] : unjoined_) {
+      const auto& [module_name, name, is_unlabelled] = key;
+      result.unjoined.push_back({module_name, name, is_unlabelled, std::move(times)});
     }
     return result;
   }
@@ -176,21 +179,22 @@ class Joiner {
   }
 
   DeviceTimes& UnjoinedTimes(const OpEvents& events, std::string_view file) {
-    if (events.instruction.empty()) return unjoined_[{events.module_name, events.event_name}];
+    if (events.instruction.empty()) return unjoined_[{events.module_name, events.event_name, true}];
     problems_.Add("unknown_instruction", {file},
                   fmt::format("no module has the instruction '{}'; add the program's "
                               "compile().as_text() to the input",
                               events.instruction),
                   events.ps.count);
-    return unjoined_[{events.module_name, events.instruction}];
+    return unjoined_[{events.module_name, events.instruction, false}];
   }
 
   Problems& problems_;
   std::vector<TimedModule> modules_;
   absl::flat_hash_map<std::string, std::vector<size_t>> by_name_;
   std::map<std::pair<std::optional<uint64_t>, std::string>, TimedModule*> resolved_;
-  std::map<std::pair<std::string, std::string>, DeviceTimes> unjoined_;
+  std::map<std::tuple<std::string, std::string, bool>, DeviceTimes> unjoined_;
   int32_t first_device_ = 0;
+  int64_t late_ps_ = 0;
   bool on_gpu_ = false;
 };
 

@@ -35,14 +35,16 @@ struct Program {
 
 // Events that lead to no instruction.
 struct Unjoined {
-  std::string module_name;  // May be empty.
-  std::string name;         // The instruction's if the events give it, or else their own.
+  std::string module_name;     // May be empty.
+  std::string name;            // The instruction's if the events give it, or else their own.
+  bool is_unlabelled = false;  // They give no instruction.
   DeviceTimes times;
 };
 
 struct Programs {
   std::vector<Program> programs;
   std::vector<Unjoined> unjoined;
+  int64_t late_ps = 0;  // As in Profile.
 };
 
 // Whether the file is a profile or HLO text.

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
 
 #include "parser/io/text.h"
 #include "parser/io/window.h"
@@ -85,7 +84,7 @@ class Reader {
     if (wire_.damaged()) problems_.Add("bad_event", {file_.name()}, "an event is damaged");
     if (profile_.ops.empty()) {
       profile_.ops = std::move(host_ops_);
-      ReportLateOps();
+      profile_.late_ps = LatePicoseconds();
     }
     return std::move(profile_);
   }
@@ -273,20 +272,14 @@ class Reader {
     return ops[found->second];
   }
 
-  void ReportLateOps() {
-    uint64_t count = 0;
-    double late_ps = 0;
+  int64_t LatePicoseconds() const {
+    int64_t total = 0;
     for (const auto& [id, completion] : completions_) {
       if (!completion.event_end_ps || completion.marker_ps == 0) continue;
       const auto late = static_cast<int64_t>(completion.marker_ps - *completion.event_end_ps);
-      count += late > 0 ? 1 : 0;
-      late_ps += static_cast<double>(std::max<int64_t>(late, 0));
+      total = SaturatingAdd(total, std::max<int64_t>(late, 0));
     }
-    problems_.Add("op_outlasts_event", {file_.name()},
-                  fmt::format("ops went on in other threads after their events ended; that time, "
-                              "up to {:.1f} ms with waiting, is not counted",
-                              late_ps / 1e9),
-                  count);
+    return total;
   }
 
   const File& file_;

@@ -31,6 +31,9 @@ struct Profile {
   Backend backend = Backend::kCpu;
   std::vector<Module> modules;
   std::vector<OpEvents> ops;
+  // On a CPU, the time from the ends of events to the markers of their ops' completion. It is not
+  // in `ops`, because it includes waiting for other threads.
+  int64_t late_ps = 0;
 };
 
 bool IsXplane(const File& file);

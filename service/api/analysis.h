@@ -15,6 +15,7 @@ absl::StatusOr<v1::ListChainsResponse> ListChains(const Context& context,
                                                   const v1::ListChainsRequest& request);
 absl::StatusOr<v1::ListRecordsResponse> ListRecords(const Context& context,
                                                     const v1::ListRecordsRequest& request);
+absl::StatusOr<v1::RunFile> SaveRun(const Context& context, const v1::SaveRunRequest& request);
 absl::StatusOr<v1::AnalyzeResponse> Analyze(const Context& context,
                                             const v1::AnalyzeRequest& request);
 

@@ -1,6 +1,9 @@
 #include "trace/blame.h"
 
 #include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -17,6 +20,9 @@ namespace opblame::api {
 namespace {
 
 using trace::NodeId;
+
+// Each level takes a pass over the kernels. Deeper modules count in their ancestors.
+constexpr int kMaxTreeDepth = 32;
 
 struct NamedEntry {
   const trace::BlameEntry* entry;
@@ -42,7 +48,7 @@ NamedEntry Name(const trace::Graph& graph, v1::BlameBy by, const trace::BlameEnt
           std::string(entry.module.empty() ? "(top level)" : entry.module)};
 }
 
-v1::BlameEntry Describe(const Selection& selection, const NamedEntry& named) {
+v1::BlameEntry Describe(const Selection& selection, v1::BlameBy by, const NamedEntry& named) {
   const trace::BlameEntry& entry = *named.entry;
   const NodeId costliest =
       std::ranges::min(entry.kernels, [&](NodeId a, NodeId b) { return selection.Precedes(a, b); });
@@ -54,7 +60,50 @@ v1::BlameEntry Describe(const Selection& selection, const NamedEntry& named) {
   message.set_estimated_ns(entry.estimated_ns);
   message.set_kernel_count(std::ssize(entry.kernels));
   message.set_costliest_kernel(std::string(selection.graph().node(costliest).text));
+  if (by == v1::BLAME_BY_MODULE) return message;
+  const trace::Node origin = selection.graph().node(entry.origin);
+  if (!origin.file.empty()) *message.mutable_source() = SourceOf(origin);
+  if (by == v1::BLAME_BY_LINE) message.set_code(std::string(origin.text));
+  message.set_op_type(std::string(origin.op_type));
   return message;
+}
+
+// Every module with all that is inside it, outer levels first.
+std::vector<v1::BlameEntry> RollUp(const Selection& selection, int max_depth) {
+  std::vector<v1::BlameEntry> modules;
+  for (int depth = 1; depth <= max_depth; ++depth) {
+    const size_t outer_count = modules.size();
+    for (const trace::BlameEntry& entry :
+         ReportFor(selection, v1::BLAME_BY_MODULE, depth).entries) {
+      if (std::ranges::count(entry.module, '/') + 1 != depth) continue;
+      modules.push_back(Describe(selection, v1::BLAME_BY_MODULE,
+                                 Name(selection.graph(), v1::BLAME_BY_MODULE, entry)));
+    }
+    if (modules.size() == outer_count) break;
+  }
+  return modules;
+}
+
+void AddModuleTree(const Selection& selection, int module_depth, int64_t max_count,
+                   v1::BlameResponse& response) {
+  std::vector<v1::BlameEntry> modules =
+      RollUp(selection, module_depth > 0 ? std::min(module_depth, kMaxTreeDepth) : kMaxTreeDepth);
+  response.set_module_count(std::ssize(modules));
+  // No module costs more than the one around it, so each comes after that, and is cut before it.
+  std::ranges::stable_sort(modules, std::greater(), &v1::BlameEntry::estimated_ns);
+  modules.resize(std::min(std::ssize(modules), max_count));
+  // A module's place in the tree is the list of its ancestors' places in that order, and its own.
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<size_t>> places;
+  std::set<std::vector<size_t>> tree;
+  for (size_t i = 0; i < modules.size(); ++i) {
+    const std::string_view path = modules[i].origin();
+    std::vector<size_t> place;
+    if (const size_t slash = path.rfind('/'); slash != std::string_view::npos)
+      place = places[{modules[i].model(), path.substr(0, slash)}];
+    place.push_back(i);
+    tree.insert(places[{modules[i].model(), path}] = place);
+  }
+  for (const std::vector<size_t>& place : tree) *response.add_module_tree() = modules[place.back()];
 }
 
 }  // namespace
@@ -81,8 +130,11 @@ absl::StatusOr<v1::BlameResponse> Blame(const Context& context, const v1::BlameR
 
   v1::BlameResponse response;
   response.set_next_page_token(FillPage(page, entries.size(), [&](int64_t i) -> auto& {
-    return *response.add_entries() = Describe(selection, entries[i]);
+    return *response.add_entries() = Describe(selection, by, entries[i]);
   }));
+  if (by == v1::BLAME_BY_MODULE && page.begin == 0 && request.name_filter().empty()) {
+    AddModuleTree(selection, request.module_depth(), std::min(page.end, page.list_end), response);
+  }
   response.set_by(by);
   response.set_entry_count(std::ssize(entries));
   response.set_total_ns(report.total_ns);

@@ -61,15 +61,14 @@ std::vector<NodeId> FindSubjects(const Selection& selection, std::string_view na
 }
 
 v1::Node DescribeNode(const trace::Graph& graph, NodeId id) {
-  constexpr v1::NodeKind kKinds[] = {v1::NODE_KIND_SOURCE_LINE, v1::NODE_KIND_STATEMENT,
-                                     v1::NODE_KIND_OPERATOR, v1::NODE_KIND_KERNEL};
   const trace::Node node = graph.node(id);
   v1::Node message;
   message.set_id(id);
-  message.set_kind(kKinds[static_cast<size_t>(node.kind)]);
+  message.set_kind(ToMessage(node.kind));
   message.set_text(std::string(node.text));
   message.set_op_type(std::string(node.op_type));
   message.set_model(std::string(node.scope.model));
+  message.set_compilation(std::string(node.scope.compilation));
   message.set_module(std::string(node.scope.module));
   if (!node.file.empty()) *message.mutable_source() = SourceOf(node);
   return message;
@@ -82,8 +81,7 @@ v1::Chain DescribeChain(const trace::Graph& graph, const trace::Chain& chain) {
     const trace::Step step = graph.step(id);
     v1::Step& added = *message.add_steps();
     added.set_pass(std::string(step.pass));
-    added.set_evidence(step.evidence == trace::Evidence::kInferred ? v1::EVIDENCE_INFERRED
-                                                                   : v1::EVIDENCE_RECORDED);
+    added.set_evidence(ToMessage(step.evidence));
   }
   return message;
 }

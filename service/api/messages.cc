@@ -43,6 +43,16 @@ v1::KernelRole ToMessage(trace::Role role) {
   return v1::KERNEL_ROLE_UNSPECIFIED;
 }
 
+v1::NodeKind ToMessage(trace::NodeKind kind) {
+  constexpr v1::NodeKind kKinds[] = {v1::NODE_KIND_SOURCE_LINE, v1::NODE_KIND_STATEMENT,
+                                     v1::NODE_KIND_OPERATOR, v1::NODE_KIND_KERNEL};
+  return kKinds[static_cast<size_t>(kind)];
+}
+
+v1::Evidence ToMessage(trace::Evidence evidence) {
+  return evidence == trace::Evidence::kInferred ? v1::EVIDENCE_INFERRED : v1::EVIDENCE_RECORDED;
+}
+
 v1::SourceLine SourceOf(const trace::Node& node) {
   v1::SourceLine source;
   source.set_file(std::string(node.file));

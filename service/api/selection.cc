@@ -86,6 +86,7 @@ v1::Kernel Selection::Describe(NodeId id) const {
   kernel.set_name(std::string(node.text));
   kernel.set_op_type(std::string(node.op_type));
   kernel.set_model(std::string(node.scope.model));
+  kernel.set_compilation(std::string(node.scope.compilation));
   kernel.set_role(ToMessage(node.role));
   for (const NodeId member : MembersOf(graph(), id))
     kernel.add_members(std::string(graph().node(member).text));

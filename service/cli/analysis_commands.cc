@@ -2,9 +2,12 @@
 #include <absl/strings/ascii.h>
 
 #include "service/api/analysis.h"
+#include "service/api/render.h"
 #include "service/cli/command.h"
 #include "service/cli/inputs.h"
 #include "service/cli/session.h"
+#include "service/cli/sources.h"
+#include "service/views/blame.h"
 
 namespace opblame::cli {
 namespace {
@@ -22,19 +25,26 @@ class AnalysisCommand : public Command {
                   top_);
   }
 
-  // Completes `question`, which is a part of `request`, and prints the part of the response that
-  // `answer` picks.
-  template <typename Question, typename Answer>
-  absl::StatusOr<Exit> Ask(Session& session, const v1::AnalyzeRequest& request, Question& question,
-                           const Answer& (v1::AnalyzeResponse::*answer)() const) {
+  const std::vector<std::string>& inputs() const { return inputs_; }
+
+  // Completes `question`, which is a part of `request`, and sends that.
+  template <typename Question>
+  absl::StatusOr<v1::AnalyzeResponse> Send(Session& session, const v1::AnalyzeRequest& request,
+                                           Question& question) {
     ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_));
     question.set_run(input.run);
     question.set_model(model_);
     question.mutable_ranks()->Add(ranks_.begin(), ranks_.end());
     question.set_top(top_.value_or(session.options().json ? 0 : kTopInText));
     session.AskForText(question);
-    ASSIGN_OR_RETURN(const v1::AnalyzeResponse response,
-                     session.Call(api::Analyze, request, input.files));
+    return session.Call(api::Analyze, request, input.files);
+  }
+
+  // The same, and prints the part of the response that `answer` picks.
+  template <typename Question, typename Answer>
+  absl::StatusOr<Exit> Ask(Session& session, const v1::AnalyzeRequest& request, Question& question,
+                           const Answer& (v1::AnalyzeResponse::*answer)() const) {
+    ASSIGN_OR_RETURN(const v1::AnalyzeResponse response, Send(session, request, question));
     return session.Present((response.*answer)());
   }
 
@@ -93,7 +103,7 @@ class Kernels final : public AnalysisCommand {
 class Blame final : public AnalysisCommand {
  public:
   Description Describe() const override {
-    return {"blame", "What each thing that you wrote costs", "PROF_000001/ --by module --depth 2"};
+    return {"blame", "What each thing that you wrote costs", "examples/inductor --by line"};
   }
 
   void Declare(Arguments& arguments) override {
@@ -104,6 +114,8 @@ class Blame final : public AnalysisCommand {
                   by_);
     arguments.Add({"--depth", "Roll modules up to their first N path parts", "N"}, depth_);
     arguments.Add({"--name", "Only origins with this in their name", "TEXT"}, name_);
+    arguments.Add({"--source-root", "Where to look for the source of --by line", "DIR"},
+                  source_roots_);
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
@@ -112,10 +124,20 @@ class Blame final : public AnalysisCommand {
     question.set_by(EnumOf<v1::BlameBy>("BLAME_BY_", by_ == "op" ? "operator" : by_));
     question.set_module_depth(depth_.value_or(0));
     question.set_name_filter(name_);
-    return Ask(session, request, question, &v1::AnalyzeResponse::blame);
+    if (by_ != "line" || session.options().json)
+      return Ask(session, request, question, &v1::AnalyzeResponse::blame);
+
+    ASSIGN_OR_RETURN(const v1::AnalyzeResponse response, Send(session, request, question));
+    ASSIGN_OR_RETURN(const views::SourceFiles sources,
+                     FindSources(response.blame(), source_roots_, inputs()));
+    ASSIGN_OR_RETURN(const auto options, api::ToPrinterOptions(question.render()));
+    RETURN_IF_ERROR(
+        session.out().Print(views::ViewWithSources(response.blame(), sources, options.width)));
+    return session.Warn(response.blame().problems());
   }
 
  private:
+  std::vector<std::string> source_roots_;
   std::string by_ = "op";
   std::optional<int> depth_;
   std::string name_;

@@ -11,6 +11,7 @@ Exit Main(int argc, char** argv) {
   Commands commands;
   AddAnalysisCommands(commands);
   AddRunCommands(commands);
+  AddSaveCommand(commands);
   AddServeCommand(commands);
 
   SessionOptions options;

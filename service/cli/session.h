@@ -77,11 +77,11 @@ class Session {
     return Present(response);
   }
 
+  Exit Warn(const google::protobuf::RepeatedPtrField<v1::Problem>& problems) const;
   void ReportError(const absl::Status& status) const;
 
  private:
   absl::Status PrintJson(const google::protobuf::Message& response) const;
-  Exit Warn(const google::protobuf::RepeatedPtrField<v1::Problem>& problems) const;
 
   SessionOptions options_;
   const Terminal out_;

@@ -7,12 +7,18 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = ["//service:friends"],
     deps = [
+        "//parser/inductor",
         "//parser/io",
+        "//parser/json",
         "//parser/msprof",
+        "//parser/tensorrt",
+        "//parser/xla",
+        "//proto:run_file",
         "//service:status_macros",
         "//service/run",
         "//trace",
         "@system_libs//:absl",
         "@system_libs//:fmt",
+        "@system_libs//:protobuf",
     ],
 )

@@ -7,13 +7,17 @@
 #include <fmt/core.h>
 
 #include "service/ingest/ascend.h"
+#include "service/ingest/inductor.h"
+#include "service/ingest/run_file.h"
+#include "service/ingest/tensorrt.h"
+#include "service/ingest/xla.h"
 #include "service/status_macros.h"
 
 namespace opblame::ingest {
 namespace {
 
 constexpr const Format* kFormats[] = {
-    &kAscend,
+    &kAscend, &kInductor, &kXla, &kTensorRt, &kRunFile,
 };
 
 }  // namespace
@@ -41,7 +45,7 @@ absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::
 absl::StatusOr<Run> ReadRun(std::span<const parser::File> files) {
   ASSIGN_OR_RETURN(const Selection selection, SelectFiles(files, "the uploaded files"));
   ASSIGN_OR_RETURN(Run run, selection.format->read(selection.files));
-  run.format = selection.format->name;
+  if (run.format.empty()) run.format = selection.format->name;
   return run;
 }
 

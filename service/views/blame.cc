@@ -27,11 +27,24 @@ std::string KernelsOf(const v1::BlameEntry& entry) {
   return List({&costliest, 1}, entry.kernel_count());
 }
 
+// "model.py:12". The folders are the same for most rows, and `why` has them.
+std::string ShortLocation(const v1::BlameEntry& entry) {
+  if (!entry.has_source()) return "";
+  const std::string location = Location(entry.source());
+  return location.substr(location.rfind('/') + 1);
+}
+
+// The last part of a module's path, indented by its depth.
+std::string Branch(const std::string& path) {
+  return std::string(2 * std::ranges::count(path, '/'), ' ') + path.substr(path.rfind('/') + 1);
+}
+
 Doc EntryTable(const v1::BlameResponse& response, int width) {
-  if (response.entries().empty()) return {};
+  const bool is_tree = !response.module_tree().empty();
+  const auto& entries = is_tree ? response.module_tree() : response.entries();
+  if (entries.empty()) return {};
   const bool has_several_models = std::ranges::any_of(
-      response.entries(),
-      [&](const v1::BlameEntry& entry) { return entry.model() != response.entries(0).model(); });
+      entries, [&](const v1::BlameEntry& entry) { return entry.model() != entries[0].model(); });
   printer::Table table({
       NumberColumn("estimate"),
       NumberColumn("share"),
@@ -39,20 +52,24 @@ Doc EntryTable(const v1::BlameResponse& response, int width) {
       NumberColumn("shared"),
       {.heading = "model", .shrink = Shrink::kReadily, .drop_if_empty = true},
       {.heading = std::string(NounOf(response.by())), .shrink = Shrink::kReluctantly},
+      {.heading = "at", .shrink = Shrink::kReluctantly, .drop_if_empty = true},
       {.heading = "in kernel", .shrink = Shrink::kReadily, .drop_if_empty = true},
   });
-  for (const v1::BlameEntry& entry : response.entries()) {
+  for (const v1::BlameEntry& entry : entries) {
     table.AddRow({
-        {(entry.shared_ns() > 0 ? "~" : "") + Duration(entry.estimated_ns()), Style::kNumber},
+        {Estimate(entry), Style::kNumber},
         Share(entry.estimated_ns(), response.total_ns()),
         DurationIfAny(entry.exclusive_ns()),
         DurationIfAny(entry.shared_ns()),
         has_several_models ? entry.model() : "",
-        {entry.origin(), Style::kName},
+        {is_tree ? Branch(entry.origin()) : entry.origin(), Style::kName},
+        {ShortLocation(entry), Style::kLocation},
         {KernelsOf(entry), Style::kMuted},
     });
   }
-  return table.ToDoc(width);
+  return Lines({table.ToDoc(width),
+                ShownOf(entries.size(), is_tree ? response.module_count() : response.entry_count(),
+                        NounOf(response.by()))});
 }
 
 Doc Unattributed(const v1::BlameResponse& response) {
@@ -71,14 +88,22 @@ Doc Unattributed(const v1::BlameResponse& response) {
 }  // namespace
 
 Doc View(const v1::BlameResponse& response, int width) {
+  return ViewWithSources(response, {}, width);
+}
+
+Doc ViewWithSources(const v1::BlameResponse& response, const SourceFiles& sources, int width) {
   const std::string_view noun = NounOf(response.by());
   const bool has_estimates = std::ranges::any_of(
       response.entries(), [](const v1::BlameEntry& entry) { return entry.shared_ns() > 0; });
   return Sections({
-      Heading(fmt::format("{} of kernel time, by {}", Duration(response.total_ns()), noun),
+      Heading(response.total_ns() == 0
+                  ? fmt::format("Kernels by {}, with no times", noun)
+                  : fmt::format("{} of kernel time, by {}", Duration(response.total_ns()), noun),
               response.input(), response.problems()),
-      Lines({EntryTable(response, width),
-             ShownOf(response.entries_size(), response.entry_count(), noun)}),
+      response.by() == v1::BLAME_BY_LINE
+          ? Lines({AnnotatedSource(response, sources, width),
+                   ShownOf(response.entries_size(), response.entry_count(), noun)})
+          : EntryTable(response, width),
       Lines({Unattributed(response),
              has_estimates ? Remark("~ marks an estimate: only kernels are timed, so a shared one "
                                     "is split evenly.")

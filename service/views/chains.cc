@@ -41,6 +41,8 @@ class ExplanationView {
       branches.push_back(std::move(branch));
     Doc head = Title(subject);
     if (!subject.model().empty()) head << Styled(Style::kMuted, " in " + subject.model());
+    if (!subject.compilation().empty())
+      head << Styled(Style::kMuted, " (" + subject.compilation() + ")");
     const Doc facts = Lines({Facts(subject), branches.empty() ? NoOrigin(subject) : Doc()});
     return Lines({printer::Outline(Lines({head, facts}), std::move(branches)),
                   explanation_.truncated() ? Remark("There are more chains than these.") : Doc()});
@@ -54,7 +56,8 @@ class ExplanationView {
 
   static Doc Title(const v1::Node& node) {
     if (node.kind() == v1::NODE_KIND_SOURCE_LINE) {
-      return {Styled(Style::kLocation, Location(node.source())), "  ", node.text()};
+      return {Styled(Style::kLocation, Location(node.source())), node.text().empty() ? "" : "  ",
+              node.text()};
     }
     const std::string_view noun = node.kind() == v1::NODE_KIND_KERNEL     ? "kernel "
                                   : node.kind() == v1::NODE_KIND_OPERATOR ? "operator "
@@ -138,8 +141,9 @@ class ExplanationView {
 
   Doc Branch(const Walk& walk, int depth) const {
     const v1::Step& step = walk.step(depth);
-    const std::string how = fmt::format(
-        "  [{}{}]", step.pass(), step.evidence() == v1::EVIDENCE_INFERRED ? ", inferred" : "");
+    const std::string how =
+        fmt::format("  [{}{}{}]", step.pass(), step.pass().empty() ? "" : ", ",
+                    step.evidence() == v1::EVIDENCE_INFERRED ? "inferred" : "recorded");
     return Lines({{Styled(Style::kMuted, walk.is_backward ? "from " : "became "),
                    Title(walk.node(depth)), Styled(Style::kMuted, how)},
                   Facts(walk.node(depth))});

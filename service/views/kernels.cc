@@ -32,6 +32,10 @@ Doc KernelTable(const v1::ListKernelsResponse& response, int width) {
   const bool has_several_models = std::ranges::any_of(
       response.kernels(),
       [&](const v1::Kernel& kernel) { return kernel.model() != response.kernels(0).model(); });
+  const bool has_several_compilations =
+      !has_several_models && std::ranges::any_of(response.kernels(), [&](const v1::Kernel& kernel) {
+        return kernel.compilation() != response.kernels(0).compilation();
+      });
   printer::Table table({
       NumberColumn("time"),
       NumberColumn("share"),
@@ -40,6 +44,7 @@ Doc KernelTable(const v1::ListKernelsResponse& response, int width) {
       {.heading = "role"},
       {.heading = "type", .shrink = Shrink::kReadily, .drop_if_empty = true},
       {.heading = "model", .shrink = Shrink::kReadily, .drop_if_empty = true},
+      {.heading = "graph", .shrink = Shrink::kReadily, .drop_if_empty = true},
       {.heading = "kernel", .shrink = Shrink::kReluctantly},
       {.heading = "made from", .shrink = Shrink::kReluctantly, .drop_if_empty = true},
   });
@@ -55,6 +60,7 @@ Doc KernelTable(const v1::ListKernelsResponse& response, int width) {
         RoleCell(kernel.role()),
         {kernel.op_type(), Style::kType},
         has_several_models ? kernel.model() : "",
+        has_several_compilations ? kernel.compilation() : "",
         {kernel.name(), Style::kName},
         is_own_member ? "" : ListWithin(ViewsOf(kernel.members()), std::min(width / 3, 200)),
     });

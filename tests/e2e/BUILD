@@ -12,3 +12,13 @@ load("//tests:defs.bzl", "command_test")
         "store_test",
     ]
 ]
+
+command_test(
+    name = "compilers_test",
+    srcs = ["compilers_test.py"],
+    data = [
+        "//docs/compilers:other.md",
+        "//examples/inductor",
+        "//examples/jax",
+    ],
+)

@@ -149,8 +149,8 @@ def test_why_goes_both_ways(opblame, capture):
         "kernel fused (MatMul) in other\n"
         "400 ns (4.0%) in 1 run\n"
         "15 B: 1 B in, 2 B out, 4 B weights, 8 B workspace\n"
-        "├─ from operator mm  [fusion]\n"
-        "└─ from operator bias  [fusion]\n"
+        "├─ from operator mm  [fusion, recorded]\n"
+        "└─ from operator bias  [fusion, recorded]\n"
     )
     [explanation] = opblame.json("why", "relu", capture)["explanations"]
     [chain] = explanation["chains_out_of"]

@@ -1,4 +1,4 @@
-load("//tests:defs.bzl", "conformance_test")
+load("//tests:defs.bzl", "command_test", "conformance_test")
 
 conformance_test(
     name = "readers_test",
@@ -6,4 +6,10 @@ conformance_test(
         "//parser/inductor",
         "//parser/xla",
     ],
+)
+
+command_test(
+    name = "facts_test",
+    srcs = ["facts_test.py"],
+    tags = ["external"],
 )

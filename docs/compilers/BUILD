@@ -1,0 +1,2 @@
+# A test runs the example in this page.
+exports_files(["other.md"])

@@ -1,0 +1,24 @@
+// Finding the user's source files. A server never does: they are on the caller's machine.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "opblame/v1/blame.pb.h"
+#include "service/views/source.h"
+
+namespace opblame::cli {
+
+// The files that the entries of a blame by line name, as far as they can be found.
+//
+// "/app/src/model.py" is looked for below each of `roots` as "app/src/model.py", "src/model.py" and
+// "model.py". With no roots, it is looked for beside `inputs`, where it was recorded, and below the
+// current folder. The first file that still has the recorded text wins. Fails if a root is no
+// folder.
+absl::StatusOr<views::SourceFiles> FindSources(const v1::BlameResponse& response,
+                                               const std::vector<std::string>& roots,
+                                               const std::vector<std::string>& inputs);
+
+}  // namespace opblame::cli

@@ -1,0 +1,76 @@
+#include "service/ingest/builder.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include <fmt/core.h>
+
+#include "parser/io/text.h"
+
+namespace opblame::ingest {
+
+using parser::ToValidUtf8;
+using trace::NodeId;
+
+NodeId Builder::AddNode(trace::Node node) {
+  const std::array fields = {
+      &node.text,         &node.op_type,   &node.scope.model, &node.scope.compilation,
+      &node.scope.module, &node.match_key, &node.file};
+  std::array<std::string, fields.size()> valid;
+  for (size_t i = 0; i < fields.size(); ++i) *fields[i] = valid[i] = ToValidUtf8(*fields[i]);
+  return run_.graph.AddNode(node);
+}
+
+void Builder::AddStep(NodeId from, NodeId to, std::string_view pass, trace::Evidence evidence) {
+  run_.graph.AddStep({from, to, pass, evidence});
+}
+
+NodeId Builder::LineAt(std::string_view file, int32_t line, std::string_view code) {
+  const auto [found, is_new] = lines_.try_emplace({std::string(file), line});
+  if (is_new) {
+    found->second = AddNode({.kind = trace::NodeKind::kSourceLine,
+                             .text = code,
+                             .match_key = code,
+                             .file = file,
+                             .line = line});
+  }
+  return found->second;
+}
+
+Rank& Builder::RankNumbered(int32_t number) {
+  return ranks_.try_emplace(number, Rank{.number = number}).first->second;
+}
+
+void Builder::AddTime(NodeId kernel, int32_t rank, const parser::Durations& ns) {
+  if (ns.count > 0) times_[{kernel, rank}].Merge(ns);
+}
+
+absl::StatusOr<Run> Builder::Finish(std::string_view input_name) && {
+  parser::Durations all;
+  for (const auto& [where, ns] : times_) {
+    all.Merge(ns);
+    if (std::max(all.total, all.count) > int64_t{1} << 62) {
+      return absl::InvalidArgumentError(fmt::format(
+          "{}: its kernels take over a century, so its times must be wrong", input_name));
+    }
+    RankNumbered(where.second).total_ns += ns.total;
+    run_.stats.push_back({where.first, where.second, {ns.count, ns.total, ns.min, ns.max}});
+  }
+  if (ranks_.empty()) RankNumbered(0).source = input_name;
+  for (auto& [number, rank] : ranks_) {
+    for (std::string* text : {&rank.source, &rank.host, &rank.chip}) *text = ToValidUtf8(*text);
+    run_.ranks.push_back(std::move(rank));
+  }
+  return std::move(run_);
+}
+
+std::vector<parser::File> FilesThat(bool (*are_wanted)(const parser::File&),
+                                    std::span<const parser::File> files) {
+  std::vector<parser::File> wanted;
+  std::ranges::copy_if(files, std::back_inserter(wanted), are_wanted);
+  std::ranges::stable_sort(wanted, {}, &parser::File::name);
+  return wanted;
+}
+
+}  // namespace opblame::ingest

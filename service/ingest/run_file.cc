@@ -1,0 +1,262 @@
+#include "service/ingest/run_file.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <fmt/core.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/stubs/logging.h>
+#include <google/protobuf/util/json_util.h>
+#include <google/protobuf/wire_format_lite.h>
+
+#include "opblame/v1/run_file.pb.h"
+#include "parser/io/text.h"
+#include "parser/io/window.h"
+#include "parser/json/cursor.h"
+#include "service/ingest/builder.h"
+#include "service/status_macros.h"
+
+namespace opblame::ingest {
+namespace {
+
+using parser::Problems;
+using trace::NodeId;
+using trace::NodeKind;
+using trace::Role;
+using v1::RunFile;
+
+constexpr std::string_view kFamily = kRunFileVersion.substr(0, kRunFileVersion.find('/') + 1);
+
+// Field 1 comes first: its tag, its length, and the version.
+bool IsBinary(std::string_view bytes) {
+  return bytes.size() > 2 && bytes[0] == '\x0A' && bytes.substr(2).starts_with(kFamily);
+}
+
+bool IsRunFile(const parser::File& file) {
+  const std::string head = parser::HeadOf(file);
+  bool has_version = false;
+  parser::json::Cursor json(head);
+  json.ForEachMember([&](std::string_view key) {
+    if (key == "api_version" || key == "apiVersion")
+      has_version = json.String().starts_with(kFamily);
+  });
+  return has_version || IsBinary(head);
+}
+
+// The whole fields of a message that is cut off.
+std::string_view WholeFields(std::string_view bytes) {
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                                static_cast<int>(bytes.size()));
+  int end = 0;
+  while (google::protobuf::internal::WireFormatLite::SkipField(&stream, stream.ReadTag()))
+    end = stream.CurrentPosition();
+  return bytes.substr(0, end);
+}
+
+// If the JSON is cut off, its whole members and list elements, closed again.
+std::optional<std::string> ClosedJson(std::string_view text) {
+  parser::json::Cursor json(text);
+  size_t end = 0;
+  std::string_view closing = "{}";
+  const auto skip = [&](std::string_view closing_here) {
+    json.Skip();
+    if (json.ok()) std::tie(end, closing) = std::pair(json.position(), closing_here);
+  };
+  json.ForEachMember([&](std::string_view) {
+    if (json.Peek() != '[') return skip("}");
+    json.ForEachElement([&] { skip("]}"); });
+  });
+  if (!json.ran_out()) return std::nullopt;
+  return fmt::format("{}{}", text.substr(0, end), closing);
+}
+
+absl::StatusOr<RunFile> Decode(const parser::File& file, Problems& problems) {
+  ASSIGN_OR_RETURN(std::string bytes, parser::ReadText(file, INT32_MAX));
+  const auto report_cut = [&](size_t offset) {
+    problems.Add("cut_off", {file.name(), offset}, "the run ends early; what came before is kept");
+  };
+  const google::protobuf::LogSilencer libraries_never_print;
+  RunFile message;
+  if (IsBinary(bytes)) {
+    const std::string_view whole = WholeFields(bytes);
+    if (whole.size() < bytes.size()) report_cut(whole.size());
+    if (message.ParseFromArray(whole.data(), static_cast<int>(whole.size()))) return message;
+    return absl::InvalidArgumentError(
+        fmt::format("{} is not a valid opblame.v1.RunFile", file.name()));
+  }
+  if (std::optional<std::string> closed = ClosedJson(bytes)) {
+    report_cut(bytes.size());
+    bytes = *std::move(closed);
+  }
+  const auto strict = google::protobuf::util::JsonStringToMessage(bytes, &message);
+  if (strict.ok()) return message;
+  google::protobuf::util::JsonParseOptions lenient;
+  lenient.ignore_unknown_fields = true;
+  if (const auto status = JsonStringToMessage(bytes, &message, lenient); !status.ok()) {
+    return absl::InvalidArgumentError(
+        fmt::format("{}: {}", file.name(), parser::ToValidUtf8(std::string(status.message()))));
+  }
+  problems.Add("unknown_field", {file.name()}, "ignored " + std::string(strict.message()));
+  return message;
+}
+
+Memory ToMemory(const v1::Memory& memory) {
+  const uint64_t sum = memory.input_bytes() + memory.output_bytes() + memory.weight_bytes() +
+                       memory.workspace_bytes();
+  return {memory.input_bytes(), memory.output_bytes(), memory.weight_bytes(),
+          memory.workspace_bytes(), memory.total_bytes() != 0 ? memory.total_bytes() : sum};
+}
+
+// Nothing in the message is trusted: what is out of range is counted and left out.
+class Importer {
+ public:
+  Importer(const RunFile& message, std::string_view file, Builder& builder)
+      : message_(message), file_(file), builder_(builder) {}
+
+  void Run() {
+    opblame::Run& run = builder_.run();
+    run.format = message_.format();
+    run.notes.assign(message_.notes().begin(), message_.notes().end());
+    for (const v1::Problem& problem : message_.problems()) {
+      const auto offset = problem.has_offset_bytes()
+                              ? std::optional<uint64_t>(problem.offset_bytes())
+                              : std::nullopt;
+      run.problems.Add(problem.kind(), {problem.file(), offset}, problem.message(),
+                       std::clamp<int64_t>(problem.count(), 1, kMaxCount));
+    }
+    for (const RunFile::Rank& rank : message_.ranks()) {
+      builder_.RankNumbered(rank.number()) = {
+          rank.number(),
+          rank.source(),
+          rank.host(),
+          rank.device(),
+          rank.chip(),
+          0,
+          std::clamp<int64_t>(rank.unjoined_ns(), 0, kMaxCount)};
+    }
+    AddGraph();
+    for (const RunFile::FusionRecord& record : message_.fusion_records()) {
+      if (!IsKernel(record.kernel())) {
+        Report("bad_record",
+               fmt::format("a fusion record names node {}, which is no kernel", record.kernel()));
+        continue;
+      }
+      run.fusion_records.push_back(
+          {record.kernel(), record.rank(), record.level(), record.type(), record.thread_id(),
+           record.timestamp_ticks(), record.time_ns(),
+           record.has_model_id() ? std::optional(record.model_id()) : std::nullopt,
+           ToMemory(record.memory())});
+    }
+  }
+
+ private:
+  // Far above any real value, and far enough below 2^63 for them to be summed.
+  static constexpr int64_t kMaxCount = int64_t{1} << 50;
+
+  void Report(std::string_view kind, const std::string& message) {
+    builder_.run().problems.Add(kind, {file_}, message);
+  }
+
+  bool IsNode(uint32_t index) const { return index < static_cast<uint32_t>(message_.nodes_size()); }
+  bool IsKernel(uint32_t index) const {
+    return IsNode(index) && NodeAt(index).kind() == v1::NODE_KIND_KERNEL;
+  }
+  const RunFile::Node& NodeAt(uint32_t index) const {
+    return message_.nodes(static_cast<int>(index));
+  }
+
+  void AddGraph() {
+    std::vector<int> member_counts(message_.nodes_size());
+    for (const RunFile::Step& step : message_.steps()) {
+      if (IsNode(step.from()) && IsNode(step.to()) &&
+          NodeAt(step.from()).kind() == v1::NODE_KIND_OPERATOR)
+        ++member_counts[step.to()];
+    }
+    for (int i = 0; i < message_.nodes_size(); ++i) AddNode(message_.nodes(i), member_counts[i]);
+    for (const RunFile::Step& step : message_.steps()) {
+      if (IsNode(step.from()) && IsNode(step.to())) {
+        builder_.AddStep(step.from(), step.to(), step.pass(),
+                         step.evidence() == v1::EVIDENCE_INFERRED ? trace::Evidence::kInferred
+                                                                  : trace::Evidence::kRecorded);
+      } else {
+        Report("bad_step", fmt::format("a step leads from {} to {}, but there are only {} nodes",
+                                       step.from(), step.to(), message_.nodes_size()));
+      }
+    }
+  }
+
+  NodeKind KindOf(const RunFile::Node& node) {
+    if (node.kind() == v1::NODE_KIND_SOURCE_LINE) return NodeKind::kSourceLine;
+    if (node.kind() == v1::NODE_KIND_OPERATOR) return NodeKind::kOperator;
+    if (node.kind() == v1::NODE_KIND_KERNEL) return NodeKind::kKernel;
+    if (node.kind() != v1::NODE_KIND_STATEMENT)
+      Report("bad_node", fmt::format("the node `{}` has no known kind", node.text()));
+    return NodeKind::kStatement;
+  }
+
+  static Role RoleOf(const RunFile::Node& node, int member_count) {
+    if (node.role() == v1::KERNEL_ROLE_FUSION) return Role::kFusion;
+    if (node.role() == v1::KERNEL_ROLE_SINGLE) return Role::kSingle;
+    if (node.role() == v1::KERNEL_ROLE_RENAMED) return Role::kRenamed;
+    if (node.role() == v1::KERNEL_ROLE_INSERTED) return Role::kInserted;
+    if (node.kind() != v1::NODE_KIND_KERNEL || member_count == 0) return Role::kUnknown;
+    return member_count > 1 ? Role::kFusion : Role::kRenamed;
+  }
+
+  void AddNode(const RunFile::Node& node, int member_count) {
+    const NodeId id = builder_.AddNode({KindOf(node),
+                                        node.text(),
+                                        node.op_type(),
+                                        RoleOf(node, member_count),
+                                        {node.model(), node.compilation(), node.module()},
+                                        node.has_match_key() ? node.match_key() : node.text(),
+                                        node.file(),
+                                        std::max(node.line(), 0)});
+    if (node.has_memory() && IsKernel(id)) builder_.run().memory[id] = ToMemory(node.memory());
+    for (const RunFile::Timing& timing : node.timings()) {
+      if (!IsKernel(id) ||
+          std::min({timing.run_count(), timing.total_ns(), timing.min_ns(), timing.max_ns()}) < 0) {
+        Report("bad_timing",
+               fmt::format("`{}` has a negative time, or has times but is no kernel", node.text()));
+        continue;
+      }
+      const int64_t count = std::max<int64_t>(timing.run_count(), 1);
+      const int64_t mean_ns = timing.total_ns() / count;
+      const bool has_range = timing.max_ns() > 0;
+      builder_.AddTime(id, timing.rank(),
+                       {count, timing.total_ns(), has_range ? timing.min_ns() : mean_ns,
+                        has_range ? timing.max_ns() : mean_ns});
+    }
+  }
+
+  const RunFile& message_;
+  const std::string_view file_;
+  Builder& builder_;
+};
+
+absl::StatusOr<Run> Read(std::span<const parser::File> files) {
+  const std::string& name = files[0].name();
+  if (files.size() > 1) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} and {} are each a whole run; name one alone", name, files[1].name()));
+  }
+  Builder builder;
+  ASSIGN_OR_RETURN(const RunFile message, Decode(files[0], builder.run().problems));
+  if (message.api_version() != kRunFileVersion) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} has api_version `{}`, but this opblame reads `{}`", name,
+                    message.api_version(), kRunFileVersion));
+  }
+  Importer(message, name, builder).Run();
+  return std::move(builder).Finish(name);
+}
+
+}  // namespace
+
+const Format kRunFile = {
+    "run", "a run from `opblame save`",
+    [](std::span<const parser::File> files) { return FilesThat(IsRunFile, files); }, Read};
+
+}  // namespace opblame::ingest

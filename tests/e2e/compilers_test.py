@@ -1,0 +1,197 @@
+"""Inductor, XLA, TensorRT and run files, as a user meets them."""
+
+import gzip
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+INDUCTOR = Path("examples/inductor")
+JAX = Path("examples/jax")
+QUESTIONS = [
+    ["kernels"],
+    ["blame"],
+    ["blame", "--by", "line"],
+    ["blame", "--by", "module"],
+    ["why", "*mul*"],
+]
+
+
+@pytest.fixture
+def tensorrt(tmp_path):
+    """A synthetic engine: 1 ms in a copy, and 4 ms in a fusion."""
+    folder = tmp_path / "engine"
+    folder.mkdir()
+    names = ["Reformatting CopyNode for Input Tensor 0 to /a/Conv + /b/Mul", "/a/Conv + /b/Mul"]
+    times = [{"name": name, "timeMs": ms} for name, ms in zip(names, [1, 4], strict=True)]
+    (folder / "net.graph.json").write_text(json.dumps({"Layers": [{"Name": n} for n in names]}))
+    (folder / "net.profile.json").write_text(json.dumps([{"count": 2}, *times]))
+    return folder
+
+
+@pytest.fixture(params=["inductor", "jax", "tensorrt"])
+def profile(request, tensorrt):
+    return {"inductor": INDUCTOR, "jax": JAX, "tensorrt": tensorrt}[request.param]
+
+
+@pytest.fixture
+def documented_run():
+    page = Path("docs/compilers/other.md").read_text()
+    return json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
+
+
+def kinds(response):
+    return [problem["kind"] for problem in response["problems"]]
+
+
+def test_answers_are_alike_from_files_stores_servers_and_saved_runs(
+    opblame, server, profile, tmp_path
+):
+    opblame.run("import", profile, "--name", "r")
+    opblame.run("import", profile, "--name", "r", "--server", server)
+    (tmp_path / "run.json").write_text(opblame.text("save", profile))
+    with (tmp_path / "run.pb").open("wb") as file:
+        assert (
+            opblame.start(
+                "save", "run:r", "--format=protobuf", "--server", server, stdout=file
+            ).wait()
+            == 0
+        )
+    inputs = [
+        sorted(profile.iterdir(), reverse=True),
+        [profile, "--server", server],
+        ["run:r"],
+        ["run:r", "--server", server],
+        [tmp_path / "run.json"],
+        [tmp_path / "run.pb", "--server", server],
+    ]
+    for question in QUESTIONS:
+        expected = opblame.json(*question, profile, "--strict")
+        for arguments in inputs:
+            assert opblame.json(*question, *arguments) == expected, (question, arguments)
+
+
+@pytest.mark.parametrize("by", ["op", "line", "module"])
+def test_estimates_and_unattributed_time_make_the_total(opblame, profile, by):
+    blame = opblame.json("blame", profile, "--by", by)
+    estimates = sum(int(entry["estimated_ns"]) for entry in blame["entries"])
+    assert estimates + int(blame["unattributed_ns"]) == int(blame["total_ns"]) > 0
+
+
+def test_a_copy_is_no_fusion(opblame, tensorrt):
+    fusion, copy = opblame.json("kernels", tensorrt)["kernels"]
+    assert (fusion["members"], fusion["run_count"]) == (["/a/Conv", "/b/Mul"], "2")
+    assert (copy["members"], copy["role"]) == ([], "KERNEL_ROLE_INSERTED")
+    assert opblame.json("blame", tensorrt)["inserted_ns"] == "1000000"
+    assert "[fusion, inferred]" in opblame.text("why", "/a/Conv", tensorrt)
+
+
+def test_the_chain_runs_from_the_line_to_the_kernel(opblame):
+    [explanation] = opblame.json("why", "model.py:46", INDUCTOR)["explanations"]
+    [chain] = explanation["chains_out_of"]
+    texts = [node["text"] for node in chain["nodes"]]
+    assert texts == ["hidden = act * up", "hidden", "mul_5", "cpp_fused__unsafe_view_mul_silu_5:12"]
+    assert {step["evidence"] for step in chain["steps"]} == {"EVIDENCE_RECORDED"}
+
+
+def test_modules_roll_up(opblame):
+    blame = opblame.json("blame", INDUCTOR, "--by", "module")
+    own = {entry["origin"]: int(entry["estimated_ns"]) for entry in blame["entries"]}
+    tree = {entry["origin"]: int(entry["estimated_ns"]) for entry in blame["module_tree"]}
+    assert list(tree)[:3] == ["attn", "attn/qkv", "attn/out"]
+    assert tree["mlp"] == own["mlp"] + own["mlp/gate"] + own["mlp/up"] + own["mlp/down"]
+    top = opblame.json("blame", INDUCTOR, "--by", "module", "--top", "1")["module_tree"]
+    assert [(entry["origin"], int(entry["estimated_ns"])) for entry in top] == [
+        ("attn", tree["attn"])
+    ]
+
+
+def test_half_of_a_recording_names_what_would_complete_it(opblame):
+    assert "export_chrome_trace" in opblame.text("kernels", INDUCTOR / "compile.log.gz")
+    assert "TORCH_TRACE" in opblame.text("blame", INDUCTOR / "trace.json", "--by", "line")
+    origins = [
+        entry["origin"] for entry in opblame.json("blame", INDUCTOR / "trace.json")["entries"]
+    ]
+    assert origins.count("aten::mm") == 1
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_cut_off_trace_gives_what_it_holds(opblame, tmp_path, pack):
+    whole = pack((INDUCTOR / "trace.json").read_bytes())
+    (tmp_path / "cut").write_bytes(whole[: len(whole) * 3 // 4])
+    response = opblame.json(
+        "kernels", INDUCTOR / "compile.log.gz", tmp_path / "cut", "--strict", status=1
+    )
+    assert "cut_off" in kinds(response)
+    assert len(response["kernels"]) == 14
+    assert all(0 < int(kernel["run_count"]) < 5 for kernel in response["kernels"])
+
+
+class TestSource:
+    @pytest.fixture
+    def recording(self, tmp_path):
+        """The example without its source."""
+        return shutil.copytree(INDUCTOR, tmp_path / "run", ignore=shutil.ignore_patterns("*.py"))
+
+    def test_is_found_beside_the_input(self, opblame):
+        text = opblame.text("blame", INDUCTOR, "--by", "line")
+        assert re.search(r"\n +35  class SwiGLU", text)
+        assert re.search(r"~[\d.]+ ms +[\d.]+% .* 45 {10}act = F.silu\(gate\)\n", text)
+
+    def test_falls_back_on_the_log(self, opblame, recording):
+        text = opblame.text("blame", recording, "--by", "line")
+        assert "act = F.silu(gate)" in text and "class SwiGLU" not in text
+
+    def test_is_read_by_the_client_and_stays_text(self, opblame, server, recording, tmp_path):
+        (tmp_path / "src/demo").mkdir(parents=True)
+        code = (INDUCTOR / "model.py").read_text().replace("silu(gate)", "silu(gate)  # \x1b[31m")
+        (tmp_path / "src/demo/model.py").write_text(code, newline="\r\n")
+        text = opblame.text(
+            "blame", recording, "--by=line", "--source-root", tmp_path / "src", "--server", server
+        )
+        assert "silu(gate)  # " in text and "\x1b" not in text and "\\r" not in text
+
+    def test_is_not_shown_once_its_lines_have_moved(self, opblame, recording):
+        (recording / "model.py").write_text("# New.\n" + (INDUCTOR / "model.py").read_text())
+        text = opblame.text("blame", recording, "--by", "line")
+        assert re.search(r"45  act = F.silu", text) and "has changed" in text
+
+    def test_a_wrong_root_is_an_error(self, opblame):
+        assert "nowhere is not a folder" in opblame.error(
+            "blame", JAX, "--by=line", "--source-root=nowhere"
+        )
+
+
+class TestRunFile:
+    def test_the_documented_example(self, opblame, documented_run):
+        response = opblame.json("kernels", "-", "--strict", stdin=json.dumps(documented_run))
+        [kernel] = response["kernels"]
+        assert (kernel["members"], kernel["role"]) == (["conv", "relu"], "KERNEL_ROLE_FUSION")
+        assert (kernel["sources"], kernel["total_ns"]) == ([{"file": "net.py", "line": 7}], "52000")
+        assert response["input"]["format"] == "mycompiler"
+
+    def test_mistakes_are_counted(self, opblame, documented_run):
+        documented_run["colour"] = "red"
+        documented_run["nodes"][3]["timings"].append({"total_ns": -1})
+        documented_run["steps"] += [{"from": 3, "to": 1}, {"from": 9, "to": 3}]
+        response = opblame.json("blame", "-", stdin=json.dumps(documented_run))
+        assert kinds(response) == ["unknown_field", "bad_timing", "bad_step"]
+        assert response["total_ns"] == "52000"
+
+    def test_a_cut_keeps_what_precedes_it(self, opblame, documented_run, proto, tmp_path):
+        from google.protobuf.json_format import ParseDict
+
+        binary = ParseDict(documented_run, proto("run_file").RunFile()).SerializeToString()
+        for whole in [json.dumps(documented_run).encode(), binary]:
+            (tmp_path / "cut").write_bytes(whole[:-5])
+            response = opblame.json("kernels", tmp_path / "cut")
+            assert (kinds(response), response["kernels"][0]["members"]) == (["cut_off"], ["conv"])
+
+    def test_what_cannot_be_read_is_refused_with_the_cause(self, opblame, documented_run):
+        newer = documented_run | {"api_version": "opblame.run/v2"}
+        assert "opblame.run/v2" in opblame.error("kernels", "-", stdin=json.dumps(newer))
+        documented_run["nodes"][3]["timings"] *= 2
+        documented_run["nodes"][3]["timings"][0]["total_ns"] = str(2**62)
+        assert "over a century" in opblame.error("kernels", "-", stdin=json.dumps(documented_run))
