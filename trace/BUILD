@@ -9,11 +9,13 @@ cc_library(
         "graph.cc",
         "internal/string_pool.cc",
         "internal/string_pool.h",
+        "traceback.cc",
     ],
     hdrs = [
         "blame.h",
         "chains.h",
         "graph.h",
+        "traceback.h",
     ],
     linkstatic = True,
     visibility = ["//visibility:public"],

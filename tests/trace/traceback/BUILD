@@ -1,0 +1,6 @@
+load("//tests:defs.bzl", "unit_test")
+
+unit_test(
+    name = "traceback_test",
+    deps = ["//trace"],
+)
