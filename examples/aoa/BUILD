@@ -1,0 +1,8 @@
+filegroup(
+    name = "aoa",
+    srcs = glob([
+        "*.aoa",
+        "*.tsv",
+    ]),
+    visibility = ["//tests:__subpackages__"],
+)

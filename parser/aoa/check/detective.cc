@@ -1,0 +1,149 @@
+#include "parser/aoa/check/detective.h"
+
+#include <algorithm>
+
+#include "parser/aoa/expand/suggest.h"
+
+namespace opblame::parser::aoa {
+
+namespace {
+
+// The outline that `pattern` would have if each `$word` in it were a placeholder.
+std::string LenientOutline(std::string_view pattern) {
+  std::string outline = Outline(pattern);
+  for (size_t at = outline.find('$'); at != std::string::npos; at = outline.find('$', at)) {
+    outline.replace(at, outline.find('.', at) - at, 1, '#');
+  }
+  return outline;
+}
+
+}  // namespace
+
+void Detective::NoteFailedOutputs(const std::vector<Mention>& mentions, bool is_refused) {
+  some_rule_lacks_outputs_ |= is_refused && std::ranges::none_of(mentions, &Mention::is_output);
+  for (const Mention& mention : mentions) {
+    if (!mention.is_output || (!is_refused && mention.pattern.find('$') == std::string::npos))
+      continue;
+    std::string outline = LenientOutline(mention.pattern);
+    const bool is_garbled =
+        is_refused ? session_.destination.index().Find(Pattern(mention.pattern)).empty()
+                   : outline != Outline(mention.pattern);
+    if (is_garbled) failed_outputs_.push_back(std::move(outline));
+  }
+}
+
+void Detective::FindLeads() {
+  if (std::exchange(has_leads_, true)) return;
+  const Program& program = session_.program;
+  const std::vector<bool> is_refused = program.RefusedRules();
+  for (LineId rule = 0; rule < program.rules.list.size(); ++rule) {
+    const LineState state = program.lines[rule].state;
+    std::vector<Mention> mentions = MentionsIn(program, rule);
+    NoteFailedOutputs(mentions, is_refused[rule]);
+    bool is_first_input = true;
+    for (Mention& mention : mentions) {
+      // The input that matched nothing may be an output on the wrong side.
+      const bool leads = mention.is_output ||
+                         (state == LineState::kUnmatched && std::exchange(is_first_input, false));
+      if (leads && !Pattern(mention.pattern).is_plain()) {
+        std::vector<Lead>& family = leads_[Outline(mention.pattern)];
+        family.push_back({rule, std::move(mention)});
+      }
+    }
+  }
+}
+
+const Detective::Lead* Detective::RuleAbout(Name name, LineState state) {
+  FindLeads();
+  const std::string_view text = session_.program.names[name];
+  const auto family = leads_.find(Outline(text));
+  if (family == leads_.end()) return nullptr;
+  for (const Lead& lead : family->second) {
+    if (session_.program.lines[lead.rule].state == state &&
+        Pattern(lead.mention.pattern).Match(text)) {
+      return &lead;
+    }
+  }
+  return nullptr;
+}
+
+bool Detective::IsNearlyMadeByFailedRule(Name name) {
+  FindLeads();
+  if (failed_outputs_.empty()) return false;
+  const auto [entry, is_new] =
+      near_failed_output_.try_emplace(Outline(session_.program.names[name]));
+  const std::string& outline = entry->first;
+  if (is_new && MaySearch()) {
+    entry->second = std::ranges::any_of(failed_outputs_, [&](const std::string& output) {
+      return outline.ends_with('.' + output) || output.starts_with(outline);
+    });
+  }
+  return entry->second;
+}
+
+bool Detective::SomeRuleLacksOutputs() {
+  FindLeads();
+  return some_rule_lacks_outputs_;
+}
+
+const Value* Detective::StrayAssignmentNear(Name name) {
+  const Dataflow& flow = session_.flow;
+  const Names& names = session_.program.names;
+  if (!strays_) {
+    std::vector<Name> strays;
+    for (ValueId id = 0; id < flow.values.size(); ++id) {
+      const Value& value = flow.values[id];
+      if (value.op == Op::kSource || value.is_read || value.is_temporary) continue;
+      if (flow.bindings[value.name].latest != id || session_.destination.Has(value.name)) continue;
+      if (!flow.statements[value.statement].outputs.empty()) strays.push_back(value.name);
+    }
+    strays_.emplace(names, strays);
+  }
+  if (strays_->families().size() > kMaxSearches && !MaySearch()) return nullptr;
+  const auto is_stray = [&](Name candidate) {
+    const ValueId id = candidate < flow.bindings.size() ? flow.bindings[candidate].latest : kNone;
+    return id != kNone && flow.values[id].op != Op::kSource && !flow.values[id].is_read &&
+           !session_.destination.Has(candidate);
+  };
+  const std::string stray = SuggestName(
+      names[name], *strays_, names, [&](Name candidate) { return is_stray(candidate) ? 0 : -1; });
+  return stray.empty() ? nullptr : &flow.values[flow.bindings[names.Find(stray)].latest];
+}
+
+std::string Detective::Suggest(std::string_view written, bool only_unread) {
+  if (!MaySearch()) return "";
+  const Dataflow& flow = session_.flow;
+  const Rating rating = [&](Name name) {
+    if (name >= flow.bindings.size() || flow.bindings[name].latest == kNone) return -1;
+    const Binding& binding = flow.bindings[name];
+    if (!flow.values[binding.source != kNone ? binding.source : binding.latest].is_read) return 0;
+    return only_unread ? -1 : 1;
+  };
+  const Names& names = session_.program.names;
+  std::string name = SuggestName(written, session_.source.index(), names, rating);
+  return name.empty() && !only_unread ? SuggestName(written, intermediates(), names, rating) : name;
+}
+
+std::string Detective::UnreadSourceNear(std::string_view name, std::optional<Shape> shape) {
+  std::string near = Suggest(name, true);
+  const Name source = session_.program.names.Find(near);
+  if (!session_.source.Has(source)) return "";
+  const std::optional<Shape> other = session_.source.TensorOf(source).shape;
+  return !shape || !other || std::ranges::is_permutation(*shape, *other) ? near : "";
+}
+
+NameIndex& Detective::intermediates() {
+  if (!intermediates_) {
+    const Dataflow& flow = session_.flow;
+    std::vector<Name> names;
+    for (Name name = 0; name < flow.bindings.size(); ++name) {
+      const Binding& binding = flow.bindings[name];
+      if (binding.source != kNone || binding.latest == kNone) continue;
+      if (!flow.values[binding.latest].is_temporary) names.push_back(name);
+    }
+    intermediates_.emplace(session_.program.names, names);
+  }
+  return *intermediates_;
+}
+
+}  // namespace opblame::parser::aoa

@@ -1,0 +1,139 @@
+// Checks that saving gives back the checkpoint that was loaded.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "parser/aoa/check/session.h"
+#include "parser/aoa/check/slices.h"
+
+namespace opblame::parser::aoa {
+namespace {
+
+constexpr Fault kNotRestored = Missed("not_restored");
+constexpr Fault kExtraTensor = Doubtful("extra_tensor");
+constexpr Fault kUnchecked = Doubtful("unsupported_reshape");
+
+// The source parameters that end up in the model.
+Inventory LoadedTensors(const Session& load) {
+  Inventory loaded;
+  for (const Name name : load.source.parameters()) {
+    const ValueId id = load.flow.bindings[name].source;
+    // They come from an inventory, so they are valid and distinct.
+    if (id != kNone && load.is_live[id]) loaded.Add(load.source.TensorOf(name)).IgnoreError();
+  }
+  return loaded;
+}
+
+std::string Describe(const Box& box) {
+  std::vector<std::string> ranges;
+  ranges.reserve(box.shape.size());
+  for (size_t axis = 0; axis < box.shape.size(); ++axis) {
+    ranges.push_back(fmt::format("{}:{}", box.offset[axis], box.offset[axis] + box.shape[axis]));
+  }
+  return fmt::format("[{}]", fmt::join(ranges, ", "));
+}
+
+// How the data that `loaded` put into the model, and `saved` took out of it, differs from what
+// the checkpoint had in that place of tensor `name`. Empty if it does not.
+std::string Compare(std::string_view name, const Piece& loaded, const Piece& saved) {
+  if (loaded.source != name) return fmt::format("it gets the data of `{}`", loaded.source);
+  Box place = saved.to;
+  for (size_t axis = 0; axis < saved.axes.size(); ++axis) {
+    place.offset[saved.axes[axis]] += loaded.to.offset[axis] - saved.from.offset[axis];
+    place.shape[saved.axes[axis]] = loaded.to.shape[axis];
+  }
+  for (size_t axis = 0; axis < loaded.axes.size(); ++axis) {
+    if (saved.axes[loaded.axes[axis]] != axis && loaded.from.shape[axis] > 1) {
+      return "it comes back transposed";
+    }
+  }
+  if (place == loaded.from) return "";
+  return fmt::format("its slice {} comes back at {}", Describe(loaded.from), Describe(place));
+}
+
+struct Verdict {
+  std::string difference;
+  int load_rule = -1;  // The last that the misplaced data went through.
+};
+
+absl::StatusOr<Verdict> FollowBothWays(const Session& load, const Session& save, ValueId id) {
+  const std::string_view name = save.program.names[save.flow.values[id].name];
+  const absl::StatusOr<std::vector<Piece>> pieces = TraceSlices(save, id);
+  if (!pieces.ok()) return pieces.status();
+  for (const Piece& saved : *pieces) {
+    const ValueId parameter = load.OutputOf(load.program.names.Find(saved.source));
+    if (parameter == kNone)
+      return Verdict{fmt::format("it is saved from `{}`, which is never loaded", saved.source)};
+    const absl::StatusOr<std::vector<Piece>> origins = TraceSlices(load, parameter, &saved.from);
+    if (!origins.ok()) return origins.status();
+    for (const Piece& loaded : *origins) {
+      const bool is_reshaped = loaded.axes.size() != loaded.from.shape.size() ||
+                               saved.axes.size() != saved.from.shape.size();
+      if (is_reshaped) return absl::UnimplementedError("it is reshaped on the way");
+      // Without shapes, the parts of a fused tensor cannot be told apart.
+      if (loaded.from.shape.empty() && origins->size() > 1) continue;
+      if (std::string difference = Compare(name, loaded, saved); !difference.empty()) {
+        return Verdict{std::move(difference), loaded.rules.empty() ? -1 : loaded.rules.back()};
+      }
+    }
+  }
+  return Verdict();
+}
+
+void CheckData(const Session& load, Session& save, ValueId id, const Site& site) {
+  const std::string_view name = save.program.names[save.flow.values[id].name];
+  const absl::StatusOr<Verdict> verdict = FollowBothWays(load, save, id);
+  if (!verdict.ok()) {
+    save.report.Add(kUnchecked, site, "the data of `{}` is not followed: {}", name,
+                    std::string(verdict.status().message()));
+  } else if (!verdict->difference.empty()) {
+    Report::Draft draft = save.report.Add(kNotRestored, site, "saving does not restore `{}`: {}",
+                                          name, verdict->difference);
+    if (verdict->load_rule < 0) return;
+    const Rules& rules = load.program.rules;
+    const Rule& rule = rules.list[verdict->load_rule];
+    draft.Note("it is loaded by {}:{}: {}", rules.file, rule.start.line, rule.text);
+  }
+}
+
+void CheckOutputs(const Session& load, Session& save, const Keys& loaded) {
+  save.report.Enter(Stage::kRoundTrip);
+  const bool had_errors = save.report.has_errors();
+  Names outlines;
+  for (ValueId id = 0; id < save.flow.values.size(); ++id) {
+    const Value& value = save.flow.values[id];
+    if (value.op == Op::kBroken || value.is_spoilt || save.OutputOf(value.name) != id) continue;
+    const std::string_view name = save.program.names[value.name];
+    Site site = save.SiteOf(value).Counting(value.name);
+    if (value.op == Op::kSource) site.ApartBy(outlines.Intern(Outline(name)));
+    if (!loaded.Has(value.name)) {
+      if (had_errors || load.source.inventory()->Find(name) != kNone) continue;
+      save.report.Add(kExtraTensor, site, "`{}` is saved, but the checkpoint did not have it",
+                      name);
+      continue;
+    }
+    const std::optional<Shape> made = save.flow.ShapeOf(value);
+    const std::optional<Shape> wanted = loaded.TensorOf(value.name).shape;
+    const bool was_reported = (made && wanted && !std::ranges::equal(*made, *wanted)) ||
+                              save.flow.bindings[value.name].is_excused;
+    if (!was_reported) CheckData(load, save, id, site);
+  }
+}
+
+}  // namespace
+
+void CheckRoundTrip(const Session& load, Session& save) {
+  Propagate(save);
+  ChooseOutputs(save);
+  if (load.report.has_errors()) {
+    CheckResults(save, nullptr, "");
+  } else {
+    const Inventory tensors = LoadedTensors(load);
+    const Keys loaded(&tensors, save.program.names);
+    CheckResults(save, &loaded, "the checkpoint");
+    CheckOutputs(load, save, loaded);
+  }
+  CheckUsage(save);
+}
+
+}  // namespace opblame::parser::aoa

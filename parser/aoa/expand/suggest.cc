@@ -1,0 +1,51 @@
+#include "parser/aoa/expand/suggest.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "parser/aoa/syntax/spelling.h"
+
+namespace opblame::parser::aoa {
+namespace {
+
+// `outline` with `numbers` in its gaps, or "" if they are too few or too many.
+std::string FillOutline(std::string_view outline, const std::vector<std::string_view>& numbers) {
+  if (std::cmp_not_equal(std::ranges::count(outline, '#'), numbers.size())) return "";
+  std::string name;
+  auto number = numbers.begin();
+  for (const char& c : outline) name += c == '#' ? *number++ : std::string_view(&c, 1);
+  return name;
+}
+
+}  // namespace
+
+std::string SuggestName(std::string_view written, const NameIndex& index, const Names& names,
+                        const Rating& rating) {
+  std::vector<std::string_view> numbers;
+  const std::string outline = Outline(written, &numbers);
+  const bool is_plain = Pattern(written).is_plain();
+  std::string best;
+  std::pair best_score(INT32_MAX, 0);
+  for (const NameIndex::Family& family : index.families()) {
+    const std::optional<int> slips = Nearness(outline, family.outline);
+    if (!slips) continue;
+    if (*slips == 0) return "";
+    std::string candidate = FillOutline(family.outline, numbers);
+    Name example = family.members.front();
+    if (candidate.empty()) {
+      candidate = names[example];
+    } else if (is_plain) {
+      example = names.Find(candidate);
+      if (example == kNone) continue;
+    }
+    const std::pair score(*slips, rating ? rating(example) : 0);
+    if (score.second >= 0 && score < best_score) {
+      best = std::move(candidate);
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+}  // namespace opblame::parser::aoa

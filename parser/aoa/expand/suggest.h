@@ -1,0 +1,23 @@
+// Spelling suggestions for tensor names.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "parser/aoa/expand/pattern.h"
+
+namespace opblame::parser::aoa {
+
+// Rates a candidate: lower is likelier, and a negative rate rules it out.
+using Rating = std::function<int(Name)>;
+
+// The name in `index` that `written` is probably a slip for, or "" if none is near. Numbers and
+// placeholders are kept as written, so a name that is wrong only in a number gets no suggestion.
+// `rating` decides between names that are equally near.
+//
+//   "layers.$LAYER_ID.k_prj" -> "layers.$LAYER_ID.k_proj"
+std::string SuggestName(std::string_view written, const NameIndex& index, const Names& names,
+                        const Rating& rating = nullptr);
+
+}  // namespace opblame::parser::aoa
