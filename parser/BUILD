@@ -6,6 +6,7 @@ cc_library(
     linkstatic = True,
     visibility = ["//visibility:public"],
     deps = [
+        "//parser/aoa",
         "//parser/inductor",
         "//parser/io",
         "//parser/msprof",

@@ -6,6 +6,18 @@ package(default_visibility = ["//visibility:public"])
 proto_cc_library(name = "common")
 
 proto_cc_library(
+    name = "aoa",
+    has_service = True,
+    imports = ["common"],
+)
+
+proto_cc_library(
+    name = "traceback",
+    has_service = True,
+    imports = ["common"],
+)
+
+proto_cc_library(
     name = "kernels",
     imports = ["common"],
 )

@@ -11,6 +11,7 @@ cc_binary(
     copts = ["-O1"],
     visibility = ["//visibility:public"],
     deps = [
+        "//parser/aoa",
         "//parser/io",
         "//printer",
         "//proto:common",

@@ -56,6 +56,7 @@ class Command {
 using Commands = std::vector<std::unique_ptr<Command>>;
 
 void AddAnalysisCommands(Commands& commands);
+void AddAoaCommands(Commands& commands);
 void AddRunCommands(Commands& commands);
 void AddSaveCommand(Commands& commands);
 void AddServeCommand(Commands& commands);

@@ -10,6 +10,7 @@ namespace {
 Exit Main(int argc, char** argv) {
   Commands commands;
   AddAnalysisCommands(commands);
+  AddAoaCommands(commands);
   AddRunCommands(commands);
   AddSaveCommand(commands);
   AddServeCommand(commands);

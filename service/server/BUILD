@@ -9,8 +9,10 @@ cc_library(
     deps = [
         "//parser/io",
         "//proto:analysis_grpc",
+        "//proto:aoa_grpc",
         "//proto:health_descriptor",
         "//proto:runs_grpc",
+        "//proto:traceback_grpc",
         "//service:status_macros",
         "//service/api",
         "//service/store",

@@ -4,6 +4,7 @@
 #include "opblame/v1/runs.grpc.pb.h"
 #include "service/api/analysis.h"
 #include "service/api/runs.h"
+#include "service/server/aoa_services.h"
 #include "service/server/calls.h"
 
 namespace opblame::server {
@@ -73,6 +74,8 @@ std::vector<std::unique_ptr<grpc::Service>> MakeServices(store::Store& store) {
   std::vector<std::unique_ptr<grpc::Service>> services;
   services.push_back(std::make_unique<RunService>(store));
   services.push_back(std::make_unique<AnalysisService>(store));
+  services.push_back(MakeAoaService(store));
+  services.push_back(MakeTracebackService(store));
   return services;
 }
 

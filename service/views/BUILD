@@ -8,12 +8,14 @@ cc_library(
     visibility = ["//service:friends"],
     deps = [
         "//printer",
+        "//proto:aoa",
         "//proto:blame",
         "//proto:chains",
         "//proto:common",
         "//proto:kernels",
         "//proto:records",
         "//proto:runs",
+        "//proto:traceback",
         "@system_libs//:fmt",
     ],
 )

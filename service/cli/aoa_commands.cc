@@ -1,0 +1,198 @@
+// aoa check, aoa expand and aoa why.
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "parser/aoa/inventory_files.h"
+#include "parser/io/text.h"
+#include "service/api/aoa.h"
+#include "service/api/aoa_inputs.h"
+#include "service/cli/command.h"
+#include "service/cli/session.h"
+#include "service/views/aoa.h"
+
+namespace opblame::cli {
+namespace {
+
+using parser::File;
+
+// Looking up names all over a fresh heap spends a third of its time on page faults and TLB misses.
+// The allocator is the process's, so this is not the library's to do. It is only advice.
+void AskForHugePages() {
+#if defined(M_TOP_PAD) && defined(MADV_HUGEPAGE)
+  constexpr int kHeapBytes = 128 << 20;
+  mallopt(M_MMAP_THRESHOLD, kHeapBytes / 4);
+  mallopt(M_TOP_PAD, kHeapBytes);
+  char* const start = static_cast<char*>(sbrk(0));
+  void* volatile growth = std::malloc(1 << 20);
+  std::free(growth);
+  madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
+#endif
+}
+
+absl::Status AddRules(std::string_view role, const std::string& path, std::vector<File>& files) {
+  ASSIGN_OR_RETURN(const File file, File::Open(path));
+  files.push_back(api::Renamed(file, std::string(role) + file.name()));
+  return absl::OkStatus();
+}
+
+// No tensor's data is read, let alone uploaded.
+absl::Status AddInventory(std::string_view role, const std::string& path,
+                          std::vector<File>& files) {
+  ASSIGN_OR_RETURN(std::vector<File> chosen, parser::ListFiles(path));
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    ASSIGN_OR_RETURN(chosen, parser::aoa::ChooseInventoryFiles(path, std::move(chosen)));
+  }
+  for (const File& file : chosen) {
+    ASSIGN_OR_RETURN(std::string bytes, parser::aoa::ReadInventoryBytes(file));
+    files.push_back(File::InMemory(std::string(role) + file.name(), std::move(bytes)));
+  }
+  return absl::OkStatus();
+}
+
+// The arguments that all three commands take.
+struct Inputs {
+  void Declare(Arguments& arguments) {
+    arguments.Add({"RULES", "The rules: text, one a line, or JSON", "", true}, rules);
+    arguments.Add({"--source",
+                   "The tensors that they read: a checkpoint's folder, or a .safetensors, index, "
+                   ".metadata, TSV or JSON file",
+                   "INV", true},
+                  source);
+    arguments.Add(
+        {"--destination", "The tensors that they must make; without it, they save", "INV"},
+        destination);
+    arguments.Add({"--reverse", "Run them backwards, as aoa_config_reverse does"}, reverse);
+  }
+
+  absl::StatusOr<std::vector<File>> Open() const {
+    AskForHugePages();
+    std::vector<File> files;
+    RETURN_IF_ERROR(AddRules(api::kRulesRole, rules, files));
+    RETURN_IF_ERROR(AddInventory(api::kSourceRole, source, files));
+    if (!destination.empty())
+      RETURN_IF_ERROR(AddInventory(api::kDestinationRole, destination, files));
+    return files;
+  }
+
+  std::string rules;
+  std::string source;
+  std::string destination;
+  bool reverse = false;
+};
+
+class Check final : public Command {
+ public:
+  Description Describe() const override {
+    return {"aoa check", "Find every mistake in Paddle's rules for converting a checkpoint",
+            "load.aoa --source checkpoint/ --destination model.tsv"};
+  }
+
+  void Declare(Arguments& arguments) override {
+    inputs_.Declare(arguments);
+    arguments.Add({"--save-rules", "Check also that these rules undo the others", "FILE"},
+                  save_rules_);
+    arguments.Add({"--traceback", "Also print each error as Paddle's traceback"}, tracebacks_);
+  }
+
+  absl::StatusOr<Exit> Execute(Session& session) override {
+    ASSIGN_OR_RETURN(std::vector<File> files, inputs_.Open());
+    if (!save_rules_.empty()) RETURN_IF_ERROR(AddRules(api::kSaveRulesRole, save_rules_, files));
+    v1::CheckAoaRequest request;
+    request.set_reverse(inputs_.reverse);
+    request.set_tracebacks(tracebacks_);
+    session.AskForText(request);
+    ASSIGN_OR_RETURN(const v1::CheckAoaResponse response,
+                     session.Call(api::CheckAoa, request, files));
+    RETURN_IF_ERROR(session.Present(response).status());
+    const int findings =
+        session.options().strict ? response.diagnostics_size() : response.error_count();
+    return findings > 0 ? Exit::kFindings : Exit::kFine;
+  }
+
+ private:
+  Inputs inputs_;
+  std::string save_rules_;
+  bool tracebacks_ = false;
+};
+
+class Expand final : public Command {
+ public:
+  Description Describe() const override {
+    return {"aoa expand", "Print what Paddle's macros make of the rules",
+            "load.aoa --source checkpoint/ --destination model.tsv"};
+  }
+
+  void Declare(Arguments& arguments) override {
+    inputs_.Declare(arguments);
+    arguments.Add({"--chains", "Show the steps to each statement, as comments"}, chains_);
+  }
+
+  absl::StatusOr<Exit> Execute(Session& session) override {
+    ASSIGN_OR_RETURN(const std::vector<File> files, inputs_.Open());
+    v1::ExpandAoaRequest request;
+    request.set_reverse(inputs_.reverse);
+    request.set_chains(chains_);
+    session.AskForText(request);
+    ASSIGN_OR_RETURN(const v1::ExpandAoaResponse response,
+                     session.Call(api::ExpandAoa, request, files));
+    RETURN_IF_ERROR(session.Present(response).status());
+    if (response.diagnostics().empty()) return Exit::kFine;
+    const Terminal& err = session.err();
+    RETURN_IF_ERROR(
+        err.Print(views::AoaDiagnosticsView(response.diagnostics(), err.render_options().width())));
+    return Exit::kFindings;
+  }
+
+ private:
+  Inputs inputs_;
+  bool chains_ = false;
+};
+
+class Why final : public Command {
+ public:
+  Description Describe() const override {
+    return {"aoa why", "Show which slices of which sources make a tensor, through which rules",
+            "lm_head.weight load.aoa --source checkpoint/ --destination model.tsv"};
+  }
+
+  void Declare(Arguments& arguments) override {
+    arguments.Add({"TENSOR", "A tensor that the rules make; it may also follow RULES", "", true},
+                  tensor_);
+    inputs_.Declare(arguments);
+  }
+
+  absl::StatusOr<Exit> Execute(Session& session) override {
+    // `why` takes the name first, and the other `aoa` commands the rules, so both orders occur.
+    if (!IsInput(inputs_.rules) && IsInput(tensor_)) std::swap(inputs_.rules, tensor_);
+    ASSIGN_OR_RETURN(const std::vector<File> files, inputs_.Open());
+    v1::TraceAoaTensorRequest request;
+    request.set_reverse(inputs_.reverse);
+    request.set_tensor(parser::ToValidUtf8(tensor_));
+    return session.Show(api::TraceAoaTensor, request, files);
+  }
+
+ private:
+  static bool IsInput(const std::string& name) {
+    std::error_code ignored;
+    return name == "-" || (std::filesystem::exists(name, ignored) &&
+                           !std::filesystem::is_directory(name, ignored));
+  }
+
+  std::string tensor_;
+  Inputs inputs_;
+};
+
+}  // namespace
+
+void AddAoaCommands(Commands& commands) {
+  commands.push_back(std::make_unique<Check>());
+  commands.push_back(std::make_unique<Expand>());
+  commands.push_back(std::make_unique<Why>());
+}
+
+}  // namespace opblame::cli

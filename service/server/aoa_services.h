@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include <grpcpp/impl/service_type.h>
+
+#include "service/store/store.h"
+
+namespace opblame::server {
+
+std::unique_ptr<grpc::Service> MakeAoaService(store::Store& store);
+std::unique_ptr<grpc::Service> MakeTracebackService(store::Store& store);
+
+}  // namespace opblame::server
