@@ -8,7 +8,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "parser/inductor/internal/timeline.h"
-#include "parser/io/text.h"
 #include "parser/io/window.h"
 #include "parser/json/list_reader.h"
 
@@ -59,7 +58,7 @@ EventKind KindOf(const Event& event) {
                                                                            : EventKind::kIgnored;
 }
 
-uint32_t IdOf(std::string_view number) { return ParseNumber<uint64_t>(number).value_or(0); }
+uint32_t IdOf(std::string_view number) { return json::Scaled(number, 0).value_or(0); }
 
 class Collector {
  public:
@@ -117,11 +116,11 @@ class Collector {
 };
 
 std::optional<int32_t> ReadRank(Cursor& json) {
-  std::optional<int32_t> rank;
+  int64_t rank = -1;
   json.ForEachMember([&](std::string_view key) {
-    if (key == "rank") rank = ParseNumber<int32_t>(json.Raw());
+    if (key == "rank") rank = json.Integer().value_or(-1);
   });
-  return rank >= 0 ? rank : std::nullopt;
+  return rank >= 0 && rank <= INT32_MAX ? std::optional<int32_t>(rank) : std::nullopt;
 }
 
 std::string ReadChip(Cursor& json) {
@@ -137,16 +136,16 @@ std::string ReadChip(Cursor& json) {
 }  // namespace
 
 bool IsKinetoTrace(const File& file) {
-  // Other profilers write Chrome traces too, so this looks for what only Kineto puts in one.
-  constexpr std::array<std::string_view, 5> kMarks = {"\"deviceProperties\"", "\"distributedInfo\"",
-                                                      "\"External id\"", "\"cpu_op\"",
-                                                      "\"python_function\""};
+  // Other profilers write Chrome traces too, and JAX and Ascend leave theirs beside the files that
+  // matter. So this looks for what only Kineto puts in one.
+  constexpr std::array<std::string_view, 7> kMarks = {
+      R"("deviceProperties")", R"("distributedInfo")", R"("External id")", R"("cpu_op")",
+      R"("python_function")",  R"("cat": "kernel")",   R"("cat":"kernel")"};
   const std::string head = HeadOf(file);
   const auto has = [&](std::string_view mark) { return head.find(mark) != std::string::npos; };
   const char first = Cursor(head).Peek();
-  return (first == '{' || first == '[') &&
-         (std::ranges::any_of(kMarks, has) ||
-          (has("\"traceEvents\"") && (has("\"schemaVersion\"") || has("\"kernel\""))));
+  if (first != '{') return first == '[' && has(R"("External id")");
+  return std::ranges::any_of(kMarks, has) || (has(R"("traceEvents")") && has(R"("schemaVersion")"));
 }
 
 absl::StatusOr<Trace> ReadKinetoTrace(const File& file, Problems& problems) {

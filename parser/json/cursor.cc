@@ -100,6 +100,12 @@ std::string_view Cursor::Raw() {
   return {};
 }
 
+std::string Cursor::String() {
+  const bool is_word = Peek() != '"';
+  const std::string_view raw = Raw();
+  return is_word && raw == "null" ? "" : Unescape(raw);
+}
+
 std::optional<int64_t> Cursor::Integer() { return Scaled(Raw(), 0); }
 
 std::vector<std::string> Cursor::Strings() {

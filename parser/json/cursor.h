@@ -54,7 +54,7 @@ class Cursor {
   // A string without its quotes and with its escapes as written, or the text of a number or word.
   std::string_view Raw();
 
-  std::string String() { return Unescape(Raw()); }
+  std::string String();  // Empty for null.
   std::optional<int64_t> Integer();
   std::vector<std::string> Strings();
   void Skip();

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/stubs/logging.h>
@@ -72,6 +74,16 @@ std::optional<std::string> ClosedJson(std::string_view text) {
   return fmt::format("{}{}", text.substr(0, end), closing);
 }
 
+// Protobuf's message may go on with a line of the input and then a caret.
+std::string OnOneLine(const std::string& message) {
+  const size_t first = message.find('\n');
+  const size_t last = message.rfind('\n');
+  if (first == last) return message;
+  std::string near = message.substr(first + 1, last - first - 1);
+  absl::RemoveExtraAsciiWhitespace(&near);
+  return fmt::format("{} It is near `{}`", message.substr(0, first), near);
+}
+
 absl::StatusOr<RunFile> Decode(const parser::File& file, Problems& problems) {
   ASSIGN_OR_RETURN(std::string bytes, parser::ReadText(file, INT32_MAX));
   const auto report_cut = [&](size_t offset) {
@@ -95,8 +107,8 @@ absl::StatusOr<RunFile> Decode(const parser::File& file, Problems& problems) {
   google::protobuf::util::JsonParseOptions lenient;
   lenient.ignore_unknown_fields = true;
   if (const auto status = JsonStringToMessage(bytes, &message, lenient); !status.ok()) {
-    return absl::InvalidArgumentError(
-        fmt::format("{}: {}", file.name(), parser::ToValidUtf8(std::string(status.message()))));
+    return absl::InvalidArgumentError(fmt::format(
+        "{}: {}", file.name(), parser::ToValidUtf8(OnOneLine(std::string(status.message())))));
   }
   problems.Add("unknown_field", {file.name()}, "ignored " + std::string(strict.message()));
   return message;

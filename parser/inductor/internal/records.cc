@@ -56,7 +56,7 @@ bool ParseEnvelope(std::string_view envelope, Record& record, std::string& check
       if (key == "name") record.kind = artifact.String();
     });
   }
-  return json.ok();
+  return json.ok() && Trim(envelope.substr(json.position())).empty();
 }
 
 }  // namespace

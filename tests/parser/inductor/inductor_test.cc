@@ -53,7 +53,7 @@ std::string Op(std::string_view name, int start, int us, int id = 0) {
 }
 std::string GpuKernel(std::string_view name, int us, int id, int correlation = 0) {
   return Span("kernel", name, 5000, us,
-              fmt::format(R"("External id": {}, "correlation": {})", id, correlation));
+              fmt::format(R"("External id": {}.0, "correlation": {})", id, correlation));
 }
 const std::string kRegion = Op("Torch-Compiled Region: 0/0", 0, 1000, 99);
 const std::string kGraphCall = Span("user_annotation", "## Call CompiledFxGraph None ##", 1, 100);
@@ -225,6 +225,7 @@ TEST_F(InductorTest, AnEagerTraceCountsItsOutermostOperators) {
 }
 
 TEST(KinetoTest, IsNotAnyChromeTrace) {
+  EXPECT_FALSE(IsKinetoTrace(File::InMemory("t", R"([{"ph": "X", "cat": "cpu_op"}])")));
   EXPECT_TRUE(IsKinetoTrace(File::InMemory("t", R"({"schemaVersion": 1, "traceEvents": []})")));
   EXPECT_FALSE(
       IsKinetoTrace(File::InMemory("t", R"({"displayTimeUnit": "ns", "traceEvents": []})")));

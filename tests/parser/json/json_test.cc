@@ -44,6 +44,7 @@ TEST(CursorTest, DepthCostsNoStack) {
 }
 
 TEST(CursorTest, DecodesEscapes) {
+  EXPECT_EQ(Cursor("null,").String(), "");
   EXPECT_EQ(Cursor::Unescape(R"(a\n\"\\\u00e9\u4e2d\ud83d\ude00)"), "a\n\"\\é中😀");
   EXPECT_EQ(Cursor::Unescape(R"(\ud83dx C:\Users\u12)"), R"(�x C:\Users\u12)");
 }
