@@ -128,6 +128,11 @@ absl::StatusOr<v1::ListRecordsResponse> ListRecords(const Context& context,
   RETURN_IF_ERROR(response.family() == msprof::kFusionFamily
                       ? ListFusions(context, request, page, response)
                       : ListRaw(context, request, page, response));
+  if (request.as_trees() && request.has_render()) {
+    ASSIGN_OR_RETURN(const printer::RenderOptions options, ToPrinterOptions(request.render()));
+    response.set_rendered(views::RenderAsTrees(response, options));
+    return response;
+  }
   return Rendered(request, std::move(response), views::View);
 }
 

@@ -179,18 +179,21 @@ class Records final : public AnalysisCommand {
     DeclareCommon(arguments);
     arguments.Add({"--family", "Which records (default: fusion_op_info)", "FAMILY"}, family_);
     arguments.Add({"--name", "Only records with this in a name or value", "TEXT"}, name_);
+    arguments.Add({"--tree", "Show each record as a tree"}, as_trees_);
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
     v1::AnalyzeRequest request;
     v1::ListRecordsRequest& question = *request.mutable_records();
     question.set_family(family_);
+    question.set_as_trees(as_trees_);
     question.set_name_filter(name_);
     return Ask(session, request, question, &v1::AnalyzeResponse::records);
   }
 
  private:
   std::string family_;
+  bool as_trees_ = false;
   std::string name_;
 };
 

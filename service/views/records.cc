@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "printer/render_tree.h"
 #include "service/views/common.h"
 #include "service/views/words.h"
 
@@ -14,6 +15,11 @@ namespace {
 using printer::Doc;
 using printer::Style;
 using printer::Styled;
+using printer::Tree;
+
+bool IsNumeric(std::string_view value) {
+  return value.find_first_not_of("-0123456789") == std::string_view::npos;
+}
 
 Doc Field(std::string_view name, const std::string& value) {
   return {Styled(Style::kField, name), "=", value};
@@ -55,7 +61,7 @@ Doc RawTable(const v1::ListRecordsResponse& response, int width) {
     for (const v1::RecordField& field : record.raw().fields()) {
       const auto [position, is_new] = positions.try_emplace(field.name(), columns.size());
       if (is_new) columns.push_back(NumberColumn(field.name()));
-      if (field.value().find_first_not_of("-0123456789") != std::string::npos) {
+      if (!IsNumeric(field.value())) {
         columns[position->second].alignment = printer::Alignment::kLeft;
         columns[position->second].shrink = printer::Shrink::kReadily;
       }
@@ -71,11 +77,50 @@ Doc RawTable(const v1::ListRecordsResponse& response, int width) {
   return table.ToDoc(width);
 }
 
+Tree::Id AddFusion(const v1::FusionRecord& record, Tree& tree) {
+  const auto number = [&tree](auto value) { return tree.Atom(fmt::to_string(value)); };
+  std::vector<Tree::Id> originals;
+  for (const std::string& name : record.original_operators())
+    originals.push_back(tree.String(name));
+  const v1::Memory& memory = record.memory();
+  const Tree::Id sizes = tree.Node("Memory", {{"input_bytes", number(memory.input_bytes())},
+                                              {"output_bytes", number(memory.output_bytes())},
+                                              {"weight_bytes", number(memory.weight_bytes())},
+                                              {"workspace_bytes", number(memory.workspace_bytes())},
+                                              {"total_bytes", number(memory.total_bytes())}});
+  return tree.Node("FusionRecord",
+                   {{"name", tree.String(record.name())},
+                    {"original_operators", tree.List(originals)},
+                    {"memory", sizes},
+                    {"model", tree.String(record.model())},
+                    {"model_id", record.has_model_id() ? number(record.model_id()) : tree.None()},
+                    {"rank", number(record.rank())},
+                    {"level", number(record.level())},
+                    {"type", tree.String(record.type())},
+                    {"thread_id", number(record.thread_id())},
+                    {"timestamp_ticks", number(record.timestamp_ticks())},
+                    {"time_ns", number(record.time_ns())}});
+}
+
+Tree::Id AddRaw(std::string_view family, const v1::RawRecord& record, Tree& tree) {
+  std::vector<Tree::Field> fields;
+  for (const v1::RecordField& field : record.fields()) {
+    const std::string& value = field.value();
+    fields.push_back(
+        {field.name(), !value.empty() && IsNumeric(value) ? tree.Atom(value) : tree.String(value)});
+  }
+  return tree.Node(family, fields);
+}
+
+Doc Headline(const v1::ListRecordsResponse& response) {
+  return Heading(Count(response.record_count(), response.family() + " record"), {},
+                 response.problems());
+}
+
 }  // namespace
 
 Doc View(const v1::ListRecordsResponse& response, int width) {
-  std::vector<Doc> sections = {Heading(
-      Count(response.record_count(), response.family() + " record"), {}, response.problems())};
+  std::vector<Doc> sections = {Headline(response)};
   for (const v1::Record& record : response.records()) {
     if (record.has_fusion()) sections.push_back(FusionView(record.fusion()));
   }
@@ -84,6 +129,23 @@ Doc View(const v1::ListRecordsResponse& response, int width) {
   }
   sections.push_back(ShownOf(response.records_size(), response.record_count(), "record"));
   return Sections(std::move(sections));
+}
+
+std::string RenderAsTrees(const v1::ListRecordsResponse& response,
+                          const printer::RenderOptions& options) {
+  Tree tree;
+  std::vector<Tree::Id> roots;
+  for (const v1::Record& record : response.records()) {
+    roots.push_back(record.has_fusion() ? AddFusion(record.fusion(), tree)
+                                        : AddRaw(response.family(), record.raw(), tree));
+  }
+  tree.List(roots);
+  std::string text = Render(Headline(response), options) + "\n";
+  if (!roots.empty())
+    text += "\n" + RenderTree(tree, {.format = options.format, .width = options.width});
+  const Doc remark = ShownOf(response.records_size(), response.record_count(), "record");
+  if (!remark.empty()) text += "\n" + Render(remark, options) + "\n";
+  return text;
 }
 
 }  // namespace opblame::views
