@@ -13,6 +13,7 @@ Exit Main(int argc, char** argv) {
   AddAoaCommands(commands);
   AddRunCommands(commands);
   AddSaveCommand(commands);
+  AddPrinterCommands(commands);
   AddServeCommand(commands);
 
   SessionOptions options;

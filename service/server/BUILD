@@ -11,6 +11,7 @@ cc_library(
         "//proto:analysis_grpc",
         "//proto:aoa_grpc",
         "//proto:health_descriptor",
+        "//proto:printer_grpc",
         "//proto:runs_grpc",
         "//proto:traceback_grpc",
         "//service:status_macros",

@@ -6,6 +6,7 @@
 #include "service/api/runs.h"
 #include "service/server/aoa_services.h"
 #include "service/server/calls.h"
+#include "service/server/printer_service.h"
 
 namespace opblame::server {
 namespace {
@@ -76,6 +77,7 @@ std::vector<std::unique_ptr<grpc::Service>> MakeServices(store::Store& store) {
   services.push_back(std::make_unique<AnalysisService>(store));
   services.push_back(MakeAoaService(store));
   services.push_back(MakeTracebackService(store));
+  services.push_back(MakePrinterService(store));
   return services;
 }
 

@@ -8,6 +8,7 @@ load("//tests:defs.bzl", "command_test")
     )
     for name in [
         "commands_test",
+        "printer_test",
         "server_test",
         "store_test",
     ]

@@ -1,4 +1,4 @@
-load("//tests:defs.bzl", "conformance_test")
+load("//tests:defs.bzl", "command_test", "conformance_test")
 
 conformance_test(
     name = "printer_cases_test",
@@ -8,4 +8,11 @@ conformance_test(
         "//service/printing",
         "@system_libs//:rapidjson",
     ],
+)
+
+command_test(
+    name = "commands_test",
+    size = "large",
+    srcs = ["commands_test.py"],
+    tags = ["external"],
 )
