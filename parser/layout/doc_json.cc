@@ -125,7 +125,9 @@ class DocReader {
 
   int32_t Integer(const JsonValue& object, std::string_view key) {
     const JsonValue& value = json_.Require(object, key, Type::kNumber);
-    const std::optional<int32_t> number = ParseNumber<int32_t>(value.text);
+    std::string_view digits = value.text;
+    if (digits.ends_with(".0")) digits.remove_suffix(2);  // As Python writes a whole float.
+    const std::optional<int32_t> number = ParseNumber<int32_t>(digits);
     if (!number) json_.Fail(value, fmt::format("\"{}\" must be a 32-bit integer", key));
     return number.value_or(0);
   }

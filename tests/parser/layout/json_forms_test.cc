@@ -31,6 +31,10 @@ TEST(DocJsonTest, ListsChildrenBeforeParentsWhateverTheOrderOfKeys) {
                   DocRecord{Op::kBrokenGroup, 0, "g", {3}}));
 }
 
+TEST(DocJsonTest, AWholeNumberMayHaveAPoint) {
+  EXPECT_EQ(Unwrap(ReadDocJson("f", R"({"op": "nest", "n": 4.0, "doc": ""})")).back().number, 4);
+}
+
 TEST(DocJsonTest, ErrorsGiveThePlaceAndTheCause) {
   const Faults faults = {
       {"", "f:1:1: bad JSON: it ends too soon"},
