@@ -7,6 +7,9 @@ def _check(ctx, source, compilation):
     report = ctx.actions.declare_file("_tidy/%s/%s.txt" % (ctx.label.name, source.short_path))
     flags = ctx.actions.args()
     flags.add_all([report, "--quiet", source, "--", "-xc++", "-std=c++20", "-DNDEBUG"])
+
+    # Debian's RapidJSON has a template that does not compile, and that nothing uses.
+    flags.add_all(["-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20"])
     flags.add_all(compilation.defines, format_each = "-D%s")
     flags.add_all(compilation.quote_includes, before_each = "-iquote")
     flags.add_all(compilation.includes, before_each = "-I")
