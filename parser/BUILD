@@ -7,6 +7,7 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         "//parser/aoa",
+        "//parser/archive",
         "//parser/inductor",
         "//parser/io",
         "//parser/layout",

@@ -74,6 +74,12 @@ proto_cc_library(
     imports = ["common"],
 )
 
+proto_cc_library(
+    name = "export",
+    has_service = True,
+    imports = ["common"],
+)
+
 proto_sources(
     name = "health_sources",
     src = "@system_libs//:grpc/health/v1/health.proto",

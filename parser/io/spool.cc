@@ -35,30 +35,40 @@ struct Spool::Descriptor {
   const int number;
 };
 
+absl::Status Spool::Create(const std::function<absl::Status(const std::string& path)>& open) {
+  std::string path = TemporaryFolder() + "/opblame.XXXXXX";
+  const int number = mkostemp(path.data(), O_CLOEXEC);
+  if (number < 0) return CannotWrite(errno);
+  descriptor_ = std::make_shared<Descriptor>(number);
+  absl::Status status = open ? open(path) : absl::OkStatus();
+  unlink(path.c_str());
+  return status;
+}
+
 absl::Status Spool::Append(std::string_view bytes) {
   if (descriptor_ == nullptr) {
-    std::string path = TemporaryFolder() + "/opblame.XXXXXX";
-    const int number = mkostemp(path.data(), O_CLOEXEC);
-    if (number < 0) return CannotWrite(errno);
-    unlink(path.c_str());
-    descriptor_ = std::make_shared<Descriptor>(number);
+    if (absl::Status status = Create({}); !status.ok()) return status;
   }
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_->number, bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) return CannotWrite(errno);
-    bytes.remove_prefix(count);
-    size_ += count;
-  }
-  return absl::OkStatus();
+  const int error = WriteFully(descriptor_->number, bytes);
+  return error == 0 ? absl::OkStatus() : CannotWrite(error);
 }
 
 File Spool::Cut(std::string_view name) {
-  const uint64_t start = std::exchange(cut_, size_);
-  return {name, size_ - start,
+  const uint64_t start = cut_;
+  if (descriptor_ != nullptr) cut_ = lseek(descriptor_->number, 0, SEEK_END);
+  return {name, cut_ - start,
           [descriptor = descriptor_, start](uint64_t offset, std::span<char> buffer) {
             return ReadFully(descriptor->number, start + offset, buffer);
           }};
+}
+
+int WriteFully(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return errno;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return 0;
 }
 
 }  // namespace opblame::parser

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include <absl/status/status.h>
@@ -15,6 +17,10 @@ namespace opblame::parser {
 // the process ends.
 class Spool {
  public:
+  // Lets something that needs a path open the file, for the moment that it has one, and write to
+  // it in place of Append().
+  absl::Status Create(const std::function<absl::Status(const std::string& path)>& open);
+
   absl::Status Append(std::string_view bytes);
 
   // The bytes appended since the last cut, as a file.
@@ -25,7 +31,9 @@ class Spool {
 
   std::shared_ptr<Descriptor> descriptor_;
   uint64_t cut_ = 0;
-  uint64_t size_ = 0;
 };
+
+// Writes all of `bytes`. Returns 0, or the system's error number.
+int WriteFully(int descriptor, std::string_view bytes);
 
 }  // namespace opblame::parser

@@ -12,21 +12,12 @@
 namespace opblame::parser {
 namespace {
 
-absl::StatusOr<std::string> FromUtf16(std::string bytes, std::string_view file_name) {
-  std::string text(2 * bytes.size(), '\0');
-  char* input = bytes.data();
-  char* output = text.data();
-  size_t input_left = bytes.size();
-  size_t output_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &input, &input_left, &output, &output_left);
-  iconv_close(converter);
-  if (input_left != 0) {
-    return absl::InvalidArgumentError(fmt::format("{}: byte {} is not UTF-16; save it as UTF-8",
-                                                  file_name, bytes.size() - input_left));
-  }
-  text.resize(text.size() - output_left);
-  return text;
+// The size of the first character, or 0 if it is not valid UTF-8.
+size_t CharacterSize(std::string_view text) {
+  if (static_cast<unsigned char>(text[0]) < 0x80) return 1;
+  utf8proc_int32_t code_point = 0;
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  return std::max<utf8proc_ssize_t>(utf8proc_iterate(bytes, std::ssize(text), &code_point), 0);
 }
 
 absl::StatusOr<std::string> ReadDecompressed(const File& file, uint64_t max_bytes) {
@@ -54,23 +45,52 @@ absl::StatusOr<std::string> ReadText(const File& file, uint64_t max_bytes) {
   absl::StatusOr<std::string> bytes = ReadDecompressed(file, max_bytes);
   if (!bytes.ok()) return bytes;
   if (bytes->starts_with("\xFF\xFE") || bytes->starts_with("\xFE\xFF")) {
-    return FromUtf16(*std::move(bytes), file.name());
+    absl::StatusOr<std::string> text = ToUtf8(*std::move(bytes), "UTF-16");
+    if (text.ok()) return text;
+    return absl::InvalidArgumentError(
+        fmt::format("{}: {}; save it as UTF-8", file.name(), std::string(text.status().message())));
   }
   if (bytes->starts_with("\xEF\xBB\xBF")) bytes->erase(0, 3);
   return bytes;
 }
 
-std::string ToValidUtf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
-    return std::string(text);
+bool IsValidUtf8(std::string_view text) {
+  while (!text.empty()) {
+    const size_t size = CharacterSize(text);
+    if (size == 0) return false;
+    text.remove_prefix(size);
   }
+  return true;
+}
+
+absl::StatusOr<std::string> ToUtf8(std::string bytes, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    return absl::UnimplementedError(fmt::format("this system cannot convert {}", encoding));
+  }
+  std::string text(2 * bytes.size(), '\0');
+  char* input = bytes.data();
+  char* output = text.data();
+  size_t input_left = bytes.size();
+  size_t output_left = text.size();
+  iconv(converter, &input, &input_left, &output, &output_left);
+  iconv_close(converter);
+  if (input_left != 0) {
+    return absl::InvalidArgumentError(
+        fmt::format("byte {} is not {}", bytes.size() - input_left, encoding));
+  }
+  text.resize(text.size() - output_left);
+  return text;
+}
+
+std::string ToValidUtf8(std::string_view text) {
+  if (IsValidUtf8(text)) return std::string(text);
   std::string valid;
   while (!text.empty()) {
-    utf8proc_int32_t code_point = 0;
-    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-    const utf8proc_ssize_t size = utf8proc_iterate(bytes, std::ssize(text), &code_point);
-    valid += size > 0 ? std::string(text.substr(0, size)) : fmt::format("\\x{:02x}", *bytes);
-    text.remove_prefix(size > 0 ? size : 1);
+    const size_t size = CharacterSize(text);
+    valid += size > 0 ? std::string(text.substr(0, size))
+                      : fmt::format("\\x{:02x}", static_cast<uint8_t>(text[0]));
+    text.remove_prefix(std::max<size_t>(size, 1));
   }
   return valid;
 }

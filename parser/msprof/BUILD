@@ -7,6 +7,7 @@ cc_library(
         "**/*.cc",
         "decode/*.h",
         "join/*.h",
+        "csv/*.h",
     ]),
     hdrs = glob(["*.h"]),
     linkopts = ["-pthread"],

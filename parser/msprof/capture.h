@@ -11,12 +11,12 @@
 #include <vector>
 
 #include "parser/io/problems.h"
+#include "parser/msprof/chips.h"
+#include "parser/msprof/events.h"
 #include "parser/msprof/names.h"
 
 namespace opblame::parser::msprof {
 
-// An index or id that is absent.
-inline constexpr uint32_t kNone = UINT32_MAX;
 inline constexpr uint16_t kNoContext = UINT16_MAX;
 
 // One load of a model. An id can be loaded again as another model.
@@ -49,6 +49,7 @@ struct Fusion {
   int64_t time_ns = 0;
   NameId name = 0;
   uint32_t model = kNone;
+  uint32_t kernel = kNone;
   uint32_t first_original = 0;  // In Capture::originals.
   uint32_t original_count = 0;
   FusionMemory memory;
@@ -97,6 +98,8 @@ struct TaskRun : Task {
   uint32_t launch = kNone;
   int64_t duration_ns = 0;
 
+  int64_t end_ns() const { return time_ns + duration_ns; }
+
   // Whether the hardware says that a compute core ran it.
   bool IsOnComputeCore() const;
 };
@@ -106,21 +109,25 @@ struct Device {
   std::optional<int> rank;  // In a distributed job.
   bool has_times = false;
   std::vector<TaskRun> runs;  // By start time.
+  DeviceEvents events;
 };
 
 struct Capture {
   std::string name;  // Its folder.
-  std::string chip;
+  Chip chip;
   std::string host_name;
+  std::string host_id;
+  uint32_t process_id = 0;
   int64_t start_ns = 0;  // When collection began.
 
   Names names;
   std::vector<Model> models;
   std::vector<Fusion> fusions;
   std::vector<NameId> originals;
-  std::vector<Kernel> kernels;  // Every fusion is among them, or repeats one that is.
+  std::vector<Kernel> kernels;  // Also those that are known only from a fusion.
   std::vector<Launch> launches;
   std::vector<Device> devices;
+  Events events;  // These, and the devices', are empty unless they were asked for.
   Problems problems;
 
   std::span<const NameId> OriginalsOf(const Fusion& fusion) const {

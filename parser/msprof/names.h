@@ -16,8 +16,8 @@ using NameId = uint32_t;
 class Names {
  public:
   Names() { Intern(""); }
-  Names(Names&&) = default;
-  Names& operator=(Names&&) = default;
+  Names(Names&&) noexcept = default;
+  Names& operator=(Names&&) noexcept = default;
 
   NameId Intern(std::string_view text) {
     const auto entry = ids_.lazy_emplace(text, [&](const auto& construct) {

@@ -6,9 +6,10 @@
 
 #include <fmt/format.h>
 
+#include "parser/msprof/decode/detail_records.h"
 #include "parser/msprof/decode/device_records.h"
 #include "parser/msprof/decode/dictionaries.h"
-#include "parser/msprof/decode/host_records.h"
+#include "parser/msprof/enums.h"
 
 namespace opblame::parser::msprof {
 namespace {
@@ -26,8 +27,19 @@ class FieldList {
   void operator()(std::string_view name, TypeCode code) {
     Add(name, names_[dictionaries_.TypeName(code.level, code.type)]);
   }
-  void operator()(std::string_view name, std::span<const uint32_t> numbers) {
+  template <typename Number>
+  void operator()(std::string_view name, std::span<const Number> numbers) {
     Add(name, fmt::to_string(fmt::join(numbers, ",")));
+  }
+  // All eight dimensions, since an empty tensor has a 0 among its own.
+  void operator()(std::string_view name, std::span<const Tensor> tensors) {
+    std::vector<std::string> texts;
+    for (const Tensor& tensor : tensors) {
+      texts.push_back(fmt::format("{} {}[{}]", tensor.direction == 0 ? "in" : "out",
+                                  NameOf(Enum::kDataType, tensor.data_type),
+                                  fmt::join(tensor.dims, ",")));
+    }
+    Add(name, fmt::to_string(fmt::join(texts, "; ")));
   }
 
   std::vector<RawField> Take() { return std::exchange(fields_, {}); }
@@ -62,27 +74,38 @@ absl::Status ListDictionary(const Listing& listing) {
                       });
 }
 
+void Visit(const Listing& listing, const auto& record, Place place) {
+  listing.visit(place, [&] {
+    record.Describe(listing.fields);
+    return listing.fields.Take();
+  });
+}
+
+absl::Status ListCaptureOps(const Listing& listing) {
+  return ForEachCaptureOp(
+      listing.folder, listing.problems,
+      [&](const CaptureOpInfo& record, Place place) { Visit(listing, record, place); });
+}
+
 template <typename Record>
 absl::Status ListRecords(const Listing& listing) {
   FamilyReader<Record> reader(listing.folder, listing.problems);
-  return reader.ForEach([&](const Record& record) {
-    listing.visit(reader.place(), [&] {
-      record.Describe(listing.fields);
-      return listing.fields.Take();
-    });
-  });
+  return reader.ForEach([&](const Record& record) { Visit(listing, record, reader.place()); });
 }
 
 template <typename... Records>
 std::map<std::string_view, Lister> ListersFor() {
   return {{kHashFamily, ListDictionary},
           {kTypeFamily, ListDictionary},
+          {CaptureOpInfo::kFamily, ListCaptureOps},
           {Records::kFamily, ListRecords<Records>}...};
 }
 
 std::map<std::string_view, Lister> Listers() {
-  return ListersFor<ApiEvent, ContextIdInfo, ExpandStreamSpec, GraphIdMap, NodeBasicInfo,
-                    SchedulerNote, StarsLog, TaskTrack>();
+  return ListersFor<ApiEvent, CaptureStreamInfo, ContextIdInfo, ExpandStreamSpec, FrequencyLog,
+                    GraphIdMap, HcclInfo, HcclOpInfo, HwtsLog, HwtsVectorLog, MemcpyInfo,
+                    NodeAttrInfo, NodeBasicInfo, OrderedCounters, SchedulerNote, StarsLog,
+                    TaskTrack, TensorInfo, TimedCounters>();
 }
 
 std::vector<const Folder*> FoldersOf(const CaptureFiles& files) {

@@ -1,86 +1,130 @@
 #include "parser/msprof/reader.h"
 
 #include <algorithm>
+#include <deque>
 #include <future>
 #include <utility>
 #include <vector>
 
 #include <fmt/core.h>
 
-#include "parser/msprof/decode/chips.h"
-#include "parser/msprof/decode/device_records.h"
 #include "parser/msprof/decode/host_records.h"
+#include "parser/msprof/join/counters.h"
+#include "parser/msprof/join/data_movement.h"
 #include "parser/msprof/join/device_log.h"
 #include "parser/msprof/join/fusions.h"
 #include "parser/msprof/join/kernels.h"
 #include "parser/msprof/join/launches.h"
 #include "parser/msprof/join/match.h"
+#include "parser/msprof/join/steps.h"
 
 namespace opblame::parser::msprof {
 namespace {
 
-// All that a device's folder says by itself.
-struct DeviceSide {
-  std::string_view folder_name;
+// What holds for the whole process.
+struct Process {
   SideInfo info;
-  Device device;
-  std::vector<Flip> flips;
-  Problems problems;
+  bool has_expanded_ids = false;
+  bool wants_events = false;
 };
 
-absl::StatusOr<bool> HasExpandedIds(const Folder& host, Problems& problems) {
-  bool is_expanded = false;
-  const absl::Status status =
-      FamilyReader<ExpandStreamSpec>(host, problems).ForEach([&](const ExpandStreamSpec& spec) {
-        is_expanded = spec.is_expanded;
-      });
-  if (!status.ok()) return status;
-  return is_expanded;
-}
+// Reads all that a device's folder says by itself, and later joins it to the host's side.
+class DeviceReader {
+ public:
+  DeviceReader(int id, const Folder& folder, const Process& process)
+      : folder_(folder),
+        process_(process),
+        info_(ReadSideFiles(folder, true, problems_)),
+        chip_(ChipOf(info_.platform_version ? info_.platform_version
+                                            : process.info.platform_version)),
+        device_{.id = id,
+                .rank = info_.rank ? info_.rank : process.info.rank,
+                .events = {.cube = info_.cube, .vector = info_.vector}} {}
 
-absl::StatusOr<DeviceSide> ReadDevice(int id, const Folder& folder, const SideInfo& host,
-                                      bool has_expanded_ids) {
-  DeviceSide side = {.folder_name = folder.name, .device = {.id = id}};
-  side.info = ReadSideFiles(folder, true, side.problems);
-  side.device.rank = side.info.rank ? side.info.rank : host.rank;
-  if (!side.info.platform_version) side.info.platform_version = host.platform_version;
-  const Chip chip = ChipOf(side.info.platform_version);
-  if (chip.task_log == TaskLog::kUnsupported) {
-    side.problems.Add(
-        "unsupported_chip", {folder.name},
-        fmt::format("the task log of this {} is not decoded, so it has no times", chip.name));
-  } else if (folder.SlicesOf(StarsLog::kFamily).empty()) {
-    side.problems.Add("no_device_data", {folder.name},
-                      "the device has no task log, so it has no times; the run may have been "
-                      "stopped early, or made with --task-time=off");
-  } else if (side.info.device_clock) {
-    absl::StatusOr<DeviceLog> log =
-        ReadDeviceLog({folder, *side.info.device_clock, has_expanded_ids, side.problems});
+  const Chip& chip() const { return chip_; }
+
+  absl::Status Read() {
+    if (!CanBeTimed()) return absl::OkStatus();
+    absl::StatusOr<DeviceLog> log = ReadDeviceLog(context());
     if (!log.ok()) return log.status();
-    side.device.has_times = true;
-    side.device.runs = std::move(log->runs);
-    side.flips = std::move(log->flips);
+    device_.has_times = true;
+    device_.runs = std::move(log->runs);
+    flips_ = std::move(log->flips);
+    DropEarlyRuns();
+    if (!process_.wants_events) return absl::OkStatus();
+    absl::StatusOr<std::vector<Step>> steps = ReadSteps(context());
+    if (!steps.ok()) return steps.status();
+    device_.events.steps = *std::move(steps);
+    return HasCounters(TaskLog::kStars) ? ReadTimedCounters(context(), device_) : absl::OkStatus();
   }
-  return side;
-}
 
-absl::StatusOr<std::vector<DeviceSide>> ReadDevices(const CaptureFiles& files, const SideInfo& host,
-                                                    bool has_expanded_ids) {
-  std::vector<DeviceSide> sides;
-  for (const auto& [id, folder] : files.devices) {
-    absl::StatusOr<DeviceSide> side = ReadDevice(id, folder, host, has_expanded_ids);
-    if (!side.ok()) return side.status();
-    sides.push_back(*std::move(side));
+  absl::Status JoinTo(Capture& capture, std::span<const Flip> host_flips) {
+    capture.problems.Merge(std::exchange(problems_, {}));
+    absl::Status status;
+    if (device_.has_times) {
+      MatchRuns({folder_.name, host_flips, flips_, info_.driver_reports_flips}, capture, device_);
+      GatherCollectiveRuns(capture, device_);
+      if (HasCounters(TaskLog::kHwts)) status = ReadOrderedCounters(context(), capture, device_);
+    }
+    capture.problems.Merge(problems_);
+    capture.devices.push_back(std::move(device_));
+    return status;
   }
-  return sides;
-}
+
+ private:
+  DeviceContext context() {
+    return {folder_, chip_, *info_.device_clock, process_.has_expanded_ids, problems_};
+  }
+
+  bool HasCounters(TaskLog kind) const {
+    return process_.wants_events && chip_.task_log == kind &&
+           !(info_.cube.events.empty() && info_.vector.events.empty());
+  }
+
+  bool CanBeTimed() {
+    if (chip_.task_log == TaskLog::kUnsupported) {
+      problems_.Add(
+          "unsupported_chip", {folder_.name},
+          fmt::format("the task log of this {} is not decoded, so it has no times", chip_.name));
+      return false;
+    }
+    if (TaskLogSize(folder_, chip_) == 0) {
+      problems_.Add("no_device_data", {folder_.name},
+                    "the device has no task log, so it has no times; the run may have been "
+                    "stopped early, or made with --task-time=off");
+      return false;
+    }
+    return info_.device_clock.has_value();
+  }
+
+  // A device can still hold marks from before collection began.
+  void DropEarlyRuns() {
+    if (!info_.start_ns || !process_.info.start_ns) return;
+    const int64_t start_ns = std::min(*info_.start_ns, *process_.info.start_ns);
+    if (device_.runs.empty() || device_.runs.front().time_ns >= start_ns) return;
+    const size_t count =
+        std::erase_if(device_.runs, [&](const TaskRun& run) { return run.end_ns() < start_ns; });
+    problems_.Add("run_before_start", {folder_.name},
+                  "a task ended before collection began, and is left out", count);
+  }
+
+  const Folder& folder_;
+  const Process& process_;
+  Problems problems_;
+  const SideInfo info_;
+  const Chip chip_;
+  Device device_;
+  std::vector<Flip> flips_;
+};
 
 // Returns the host's flips.
-absl::StatusOr<std::vector<Flip>> ReadHost(const Folder& folder, const Clock& clock,
+absl::StatusOr<std::vector<Flip>> ReadHost(const Folder& folder, const Process& process,
                                            Capture& capture) {
   Dictionaries dictionaries(capture.names, capture.problems);
   if (absl::Status status = dictionaries.Load(folder); !status.ok()) return status;
-  const HostContext host = {folder, clock, dictionaries, capture};
+  TensorLists tensor_lists(capture.events);
+  const HostContext host = {folder,  process.info.host_clock, dictionaries, tensor_lists,
+                            capture, process.wants_events};
   absl::StatusOr<Spans> spans = ReadSpans(host);
   if (!spans.ok()) return spans.status();
   absl::StatusOr<ModelIndex> models = ModelIndex::Read(host, std::move(spans->models));
@@ -91,54 +135,46 @@ absl::StatusOr<std::vector<Flip>> ReadHost(const Folder& folder, const Clock& cl
   return flips;
 }
 
-// A device can still hold marks from before collection began.
-void DropEarlyRuns(DeviceSide& side, int64_t start_ns) {
-  std::vector<TaskRun>& runs = side.device.runs;
-  if (!side.info.start_ns || runs.empty() || runs.front().time_ns >= start_ns) return;
-  const size_t count = std::erase_if(
-      runs, [&](const TaskRun& run) { return run.time_ns + run.duration_ns < start_ns; });
-  side.problems.Add("run_before_start", {side.folder_name},
-                    "a task ended before collection began, and is left out", count);
-}
-
 }  // namespace
 
-absl::StatusOr<Capture> ReadCapture(const CaptureFiles& files) {
+absl::StatusOr<Capture> ReadCapture(const CaptureFiles& files, Detail detail) {
   Capture capture = {.name = files.name};
-  SideInfo host;
+  Process process = {.wants_events = detail == Detail::kEvents};
   if (files.host.families.empty()) {
     capture.problems.Add("no_host_data", {files.name},
                          "there is no host/data folder, so no task has a name");
   } else {
-    host = ReadSideFiles(files.host, false, capture.problems);
+    process.info = ReadSideFiles(files.host, false, capture.problems);
   }
-  const absl::StatusOr<bool> has_expanded_ids = HasExpandedIds(files.host, capture.problems);
-  if (!has_expanded_ids.ok()) return has_expanded_ids.status();
-
-  auto reading_devices = std::async(std::launch::async | std::launch::deferred,
-                                    [&] { return ReadDevices(files, host, *has_expanded_ids); });
-  const absl::StatusOr<std::vector<Flip>> flips = ReadHost(files.host, host.host_clock, capture);
-  absl::StatusOr<std::vector<DeviceSide>> sides = reading_devices.get();
-  if (!flips.ok()) return flips.status();
-  if (!sides.ok()) return sides.status();
-
-  capture.host_name = host.host_name;
-  capture.chip =
-      ChipOf(sides->empty() ? host.platform_version : sides->front().info.platform_version).name;
-  capture.start_ns = host.start_ns.value_or(0);
-  if (sides->empty()) {
+  if (files.devices.empty()) {
     capture.problems.Add("no_device_data", {files.name},
                          "there is no device_<N> folder, so nothing has a time");
   }
-  for (DeviceSide& side : *sides) {
-    DropEarlyRuns(side, std::min(capture.start_ns, side.info.start_ns.value_or(0)));
-    capture.problems.Merge(side.problems);
-    if (side.device.has_times) {
-      MatchRuns({side.folder_name, *flips, side.flips, side.info.driver_reports_flips}, capture,
-                side.device);
-    }
-    capture.devices.push_back(std::move(side.device));
+  absl::Status status = FamilyReader<ExpandStreamSpec>(files.host, capture.problems)
+                            .ForEach([&](const ExpandStreamSpec& spec) {
+                              process.has_expanded_ids = spec.is_expanded;
+                            });
+
+  std::deque<DeviceReader> devices;
+  auto reading_devices = std::async(std::launch::async | std::launch::deferred, [&] {
+    absl::Status read;
+    for (const auto& [id, folder] : files.devices)
+      read.Update(devices.emplace_back(id, folder, process).Read());
+    return read;
+  });
+  const absl::StatusOr<std::vector<Flip>> flips = ReadHost(files.host, process, capture);
+  status.Update(flips.status());
+  status.Update(reading_devices.get());
+  for (DeviceReader& device : devices) {
+    if (status.ok()) status = device.JoinTo(capture, *flips);
   }
+  if (!status.ok()) return status;
+
+  capture.chip = devices.empty() ? ChipOf(process.info.platform_version) : devices.front().chip();
+  capture.host_name = process.info.host_name;
+  capture.host_id = process.info.host_id;
+  capture.process_id = process.info.process_id;
+  capture.start_ns = process.info.start_ns.value_or(0);
   return capture;
 }
 

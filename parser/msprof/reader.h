@@ -13,8 +13,13 @@
 
 namespace opblame::parser::msprof {
 
+enum class Detail : uint8_t {
+  kKernels,  // Fusions, launches and runs.
+  kEvents,   // Also all of events.h, which reads about twice as much.
+};
+
 // Decodes and joins a capture, on two threads. It fails only if a file cannot be read: damage is
 // counted in Capture::problems, and costs only the damaged records.
-absl::StatusOr<Capture> ReadCapture(const CaptureFiles& files);
+absl::StatusOr<Capture> ReadCapture(const CaptureFiles& files, Detail detail = Detail::kKernels);
 
 }  // namespace opblame::parser::msprof

@@ -5,6 +5,7 @@
 // and is called alike by the command line and by the server.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -16,12 +17,17 @@
 
 namespace opblame::api {
 
+// Takes the next bytes of a file that a handler makes. Threads may call it at once.
+using Output = std::function<absl::Status(std::string_view name, std::string_view bytes)>;
+
 struct Context {
   store::Store& store;
   // What was uploaded with the request; in process, the caller's files themselves.
   std::span<const parser::File> files;
   // Whether the response must fit one gRPC message. Otherwise lists are whole.
   bool is_paged = false;
+  // Set for a call whose response has a `chunk` field.
+  Output output;
 };
 
 // The stored run called `name`, or else the run of the context's files.

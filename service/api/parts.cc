@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace opblame::api {
@@ -94,19 +95,20 @@ void SendInParts(Message& whole, const Send& send) {
   }
 }
 
-void AppendPart(Message& whole, Message& part) {
-  const FieldDescriptor* answer = AnswerField(part);
-  Message& body = BodyOf(part, answer);
+void PartJoiner::Add(const Message& part) {
+  whole_.MergeFrom(part);
+  Message& body = BodyOf(whole_, AnswerField(whole_));
   if (const FieldDescriptor* rendered = body.GetDescriptor()->FindFieldByName("rendered")) {
-    const auto* reflection = body.GetReflection();
-    if (const std::string text = reflection->GetString(body, rendered); !text.empty()) {
-      Message& whole_body = BodyOf(whole, answer);
-      reflection->SetString(&whole_body, rendered,
-                            reflection->GetString(whole_body, rendered) + text);
-      reflection->ClearField(&body, rendered);
-    }
+    rendered_ += body.GetReflection()->GetString(body, rendered);
+    body.GetReflection()->ClearField(&body, rendered);
   }
-  whole.MergeFrom(part);
+}
+
+void PartJoiner::Finish() {
+  if (rendered_.empty()) return;
+  Message& body = BodyOf(whole_, AnswerField(whole_));
+  body.GetReflection()->SetString(&body, body.GetDescriptor()->FindFieldByName("rendered"),
+                                  std::move(rendered_));
 }
 
 }  // namespace opblame::api

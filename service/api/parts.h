@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 #include <google/protobuf/message.h>
 
@@ -14,7 +15,17 @@ namespace opblame::api {
 void SendInParts(google::protobuf::Message& whole,
                  const std::function<bool(const google::protobuf::Message&)>& send);
 
-// Adds a part to what has come before it. Empties its `rendered`.
-void AppendPart(google::protobuf::Message& whole, google::protobuf::Message& part);
+// Puts a response together from its parts.
+class PartJoiner {
+ public:
+  explicit PartJoiner(google::protobuf::Message& whole) : whole_(whole) {}
+
+  void Add(const google::protobuf::Message& part);
+  void Finish();
+
+ private:
+  google::protobuf::Message& whole_;
+  std::string rendered_;  // Reflection cannot append to a field, only replace it.
+};
 
 }  // namespace opblame::api

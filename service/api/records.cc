@@ -13,6 +13,7 @@
 #include "service/api/paging.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
+#include "service/ingest/ascend.h"
 
 namespace opblame::api {
 namespace {
@@ -91,19 +92,16 @@ void AddRaw(parser::Place place, std::vector<msprof::RawField> fields,
 // Files come only with calls that are not paged.
 absl::Status ListRaw(const Context& context, const v1::ListRecordsRequest& request,
                      const Page& page, v1::ListRecordsResponse& response) {
-  const std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(context.files);
-  if (captures.empty()) {
-    return absl::FailedPreconditionError(
-        fmt::format("a run keeps only its {} records; to list `{}`, give the Ascend capture itself",
-                    msprof::kFusionFamily, request.family()));
-  }
+  parser::Problems problems;
+  ASSIGN_OR_RETURN(const std::vector<msprof::CaptureFiles> captures,
+                   ingest::FindRawCaptures(
+                       context.files, fmt::format("listing `{}`", request.family()), problems));
   if (!request.model().empty() || !request.ranks().empty()) {
     return absl::InvalidArgumentError(
         fmt::format("only {} records can be chosen by model or rank", msprof::kFusionFamily));
   }
   const NamePattern pattern(request.name_filter());
   const auto matches = [&](const msprof::RawField& field) { return pattern.Matches(field.value); };
-  parser::Problems problems;
   for (const msprof::CaptureFiles& capture : captures) {
     RETURN_IF_ERROR(msprof::ForEachRawRecord(
         capture, request.family(), problems,

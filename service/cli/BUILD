@@ -12,6 +12,7 @@ cc_binary(
     visibility = ["//visibility:public"],
     deps = [
         "//parser/aoa",
+        "//parser/archive",
         "//parser/io",
         "//printer",
         "//proto:common",

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <set>
 #include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "parser/archive/archive.h"
 #include "service/ingest/ingest.h"
 #include "service/status_macros.h"
 
@@ -16,12 +18,37 @@ namespace {
 
 constexpr std::string_view kRunPrefix = "run:";
 
+void SortByName(std::vector<parser::File>& files) {
+  std::ranges::sort(files, {}, &parser::File::name);
+}
+
+// Archives stay packed, for the handler to open. One that merely lies in a folder beside a profile
+// is most likely a copy of it, and is left out.
+absl::StatusOr<Input> SelectOwn(std::vector<parser::File> files,
+                                const std::vector<std::string>& names) {
+  SortByName(files);
+  const auto archives = std::ranges::stable_partition(files, std::not_fn(parser::IsArchive));
+  const std::span<const parser::File> loose(files.begin(), archives.begin());
+  absl::StatusOr<ingest::Selection> selection =
+      ingest::SelectFiles(loose, fmt::to_string(fmt::join(names, ", ")));
+  if (!selection.ok() && archives.empty()) return selection.status();
+  Input input;
+  if (selection.ok()) input.files = std::move(selection->files);
+  for (const parser::File& archive : archives) {
+    if (!selection.ok() || std::ranges::count(names, archive.name()) > 0)
+      input.files.push_back(archive);
+  }
+  SortByName(input.files);
+  return input;
+}
+
 }  // namespace
 
 void AddInputs(Arguments& arguments, std::vector<std::string>& names) {
-  arguments.Add(
-      {.name = "INPUT", .help = "A profile's folders or files, or run:NAME", .is_required = true},
-      names);
+  arguments.Add({.name = "INPUT",
+                 .help = "A profile's folders, files or archives, or run:NAME",
+                 .is_required = true},
+                names);
 }
 
 absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names) {
@@ -46,11 +73,7 @@ absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names) {
       }
     }
   }
-  std::ranges::sort(files, {}, &parser::File::name);
-  ASSIGN_OR_RETURN(ingest::Selection selection,
-                   ingest::SelectFiles(files, fmt::to_string(fmt::join(names, ", "))));
-  std::ranges::sort(selection.files, {}, &parser::File::name);
-  return Input{.files = std::move(selection.files)};
+  return SelectOwn(std::move(files), names);
 }
 
 }  // namespace opblame::cli

@@ -11,6 +11,7 @@ Exit Main(int argc, char** argv) {
   Commands commands;
   AddAnalysisCommands(commands);
   AddAoaCommands(commands);
+  AddExportCommand(commands);
   AddRunCommands(commands);
   AddSaveCommand(commands);
   AddPrinterCommands(commands);

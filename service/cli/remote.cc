@@ -107,21 +107,39 @@ absl::Status UploadFiles(Call& call, const Message& request, std::span<const par
   return absl::OkStatus();
 }
 
+absl::Status Receive(Call& call, Message& response, const api::Output& output) {
+  api::PartJoiner joiner(response);
+  const auto* chunk_field = response.GetDescriptor()->FindFieldByName("chunk");
+  for (const std::unique_ptr<Message> part(response.New()); call.Read(*part);) {
+    if (chunk_field != nullptr && part->GetReflection()->HasField(*part, chunk_field)) {
+      const auto& chunk =
+          static_cast<const v1::FileChunk&>(part->GetReflection()->GetMessage(*part, chunk_field));
+      RETURN_IF_ERROR(output(chunk.name(), chunk.data()));
+    } else {
+      joiner.Add(*part);
+    }
+  }
+  joiner.Finish();
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CallServer(const std::string& address, const Message& request,
-                        std::span<const parser::File> files, Message& response) {
+                        std::span<const parser::File> files, Message& response,
+                        const api::Output& output) {
   ASSIGN_OR_RETURN(const server::Address parsed, server::Address::Parse(address));
   Call call(parsed, MethodTaking(request));
   call.Write(request);
-  if (absl::Status status = UploadFiles(call, request, files); !status.ok()) {
+  absl::Status own_status = UploadFiles(call, request, files);
+  if (own_status.ok()) {
+    call.CloseWrites();
+    own_status = Receive(call, response, output);
+  }
+  if (!own_status.ok()) {
     call.Cancel();
     call.Finish();
-    return status;
-  }
-  call.CloseWrites();
-  for (const std::unique_ptr<Message> part(response.New()); call.Read(*part);) {
-    api::AppendPart(response, *part);
+    return own_status;
   }
   const grpc::Status status = call.Finish();
   if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {

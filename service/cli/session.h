@@ -13,6 +13,7 @@
 #include "parser/io/file.h"
 #include "service/api/context.h"
 #include "service/cli/command.h"
+#include "service/cli/progress.h"
 #include "service/cli/remote.h"
 #include "service/cli/terminal.h"
 #include "service/status_macros.h"
@@ -43,13 +44,19 @@ class Session {
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(absl::StatusOr<Response> (*handler)(const api::Context&,
                                                                     const Request&),
-                                const Request& request, std::span<const parser::File> files = {}) {
+                                const Request& request, std::span<const parser::File> files = {},
+                                const api::Output& output = {}) {
+    Progress progress(err_, files);
+    const api::Output counted = [&](std::string_view name, std::string_view bytes) {
+      progress.CountWritten(bytes.size());
+      return output(name, bytes);
+    };
     if (options_.server.empty()) {
       ASSIGN_OR_RETURN(store::Store * local, store());
-      return handler({.store = *local, .files = files}, request);
+      return handler({.store = *local, .files = progress.files(), .output = counted}, request);
     }
     Response response;
-    RETURN_IF_ERROR(CallServer(options_.server, request, files, response));
+    RETURN_IF_ERROR(CallServer(options_.server, request, progress.files(), response, counted));
     return response;
   }
 

@@ -3,9 +3,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdlib>
 
+#include "parser/io/spool.h"
 #include "parser/io/text.h"
 #include "printer/render.h"
 #include "service/api/render.h"
@@ -41,13 +41,8 @@ Terminal::Terminal(int descriptor, std::string_view color, std::optional<int> wi
 }
 
 absl::Status Terminal::Write(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) return absl::ErrnoToStatus(errno, "cannot write the output");
-    bytes.remove_prefix(count);
-  }
-  return absl::OkStatus();
+  const int error = parser::WriteFully(descriptor_, bytes);
+  return error == 0 ? absl::OkStatus() : absl::ErrnoToStatus(error, "cannot write the output");
 }
 
 absl::Status Terminal::Print(const printer::Doc& doc) const {

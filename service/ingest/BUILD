@@ -7,6 +7,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = ["//service:friends"],
     deps = [
+        "//parser/archive",
         "//parser/inductor",
         "//parser/io",
         "//parser/json",

@@ -1,259 +1,105 @@
 #include "service/ingest/ascend.h"
 
 #include <algorithm>
-#include <iterator>
-#include <map>
 #include <set>
 #include <string>
-#include <tuple>
 #include <utility>
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
+#include "parser/archive/archive.h"
+#include "parser/msprof/exported.h"
 #include "parser/msprof/raw_records.h"
-#include "parser/msprof/reader.h"
+#include "service/ingest/ascend_run.h"
 #include "service/status_macros.h"
 
 namespace opblame::ingest {
 namespace {
 
 namespace msprof = parser::msprof;
-using msprof::Capture;
-using msprof::kNone;
-using trace::NodeId;
 
-// Past this, sums could overflow. It is over a century of device time.
-constexpr int64_t kMaxTotalNs = int64_t{1} << 62;
-
-// Exporters put an operator's module in front of its name: "/layer1/conv/Conv".
-std::string_view ModuleOf(std::string_view name) {
-  name.remove_prefix(std::min(name.find_first_not_of('/'), name.size()));
-  const size_t last_slash = name.rfind('/');
-  return last_slash == std::string_view::npos ? "" : name.substr(0, last_slash);
+bool HasRecords(const msprof::CaptureFiles& capture) {
+  return !capture.host.families.empty() ||
+         std::ranges::any_of(capture.devices,
+                             [](const auto& device) { return !device.second.families.empty(); });
 }
 
-Memory ToMemory(const msprof::FusionMemory& sizes) {
-  return {sizes.input_bytes, sizes.output_bytes, sizes.weight_bytes, sizes.workspace_bytes,
-          sizes.total_bytes};
+// A capture's records are often deleted once they have been exported.
+std::vector<msprof::ExportedFiles> ExportsInPlaceOf(
+    const std::vector<msprof::CaptureFiles>& captures, std::span<const parser::File> files) {
+  if (std::ranges::any_of(captures, HasRecords)) return {};
+  return msprof::FindExports(files);
 }
 
-// Adds captures to one run. Ranks share a node where they ran the same kernel.
-class RunBuilder {
- public:
-  absl::Status Add(const Capture& capture) {
-    capture_ = &capture;
-    NameModels();
-    const auto first_rank = static_cast<int32_t>(run_.ranks.size());
-    const bool has_times = std::ranges::any_of(capture.devices, &msprof::Device::has_times);
-    kernel_nodes_.assign(capture.kernels.size(), kNone);
-    std::vector<NodeId> fusion_nodes(capture.fusions.size(), kNone);
-    for (uint32_t i = 0; i < capture.kernels.size(); ++i) {
-      // Where there are times, any other kernel joins the run only by having one.
-      const uint32_t fusion = capture.kernels[i].fusion;
-      if (fusion != kNone) fusion_nodes[fusion] = NodeOfKernel(i);
-      if (!has_times) NodeOfKernel(i);
-    }
-    for (uint32_t i = 0; i < capture.fusions.size(); ++i) {
-      const msprof::Fusion& fusion = capture.fusions[i];
-      if (fusion_nodes[i] == kNone) {
-        fusion_nodes[i] = NodeOf({.name = fusion.name, .model = fusion.model, .fusion = i});
-      }
-      AddRecord(fusion, fusion_nodes[i], first_rank);
-    }
-    for (const msprof::Device& device : capture.devices) RETURN_IF_ERROR(AddRank(device));
-    if (capture.devices.empty()) RETURN_IF_ERROR(AddRank({}));
-    run_.problems.Merge(capture.problems);
-    return absl::OkStatus();
+std::vector<parser::File> FilesOf(const auto& groups) {
+  std::vector<parser::File> files;
+  for (const auto& group : groups) {
+    for (parser::File& file : group.All()) files.push_back(std::move(file));
   }
-
-  Run Finish() && {
-    UseRecordedRanksIfDistinct();
-    return std::move(run_);
-  }
-
- private:
-  void NameModels() {
-    model_names_.clear();
-    for (const msprof::Model& model : capture_->models) {
-      const std::string name = model.name != 0 ? std::string(capture_->names[model.name])
-                                               : fmt::format("model {}", model.id);
-      model_names_.push_back(*all_model_names_.insert(name).first);
-    }
-  }
-
-  std::string_view ModelName(uint32_t model) const {
-    return model == kNone ? "" : model_names_[model];
-  }
-
-  NodeId NodeOfOperator(std::string_view model, std::string_view name) {
-    if (auto known = operators_.find({model, name}); known != operators_.end())
-      return known->second;
-    const NodeId id = run_.graph.AddNode({.kind = trace::NodeKind::kOperator,
-                                          .text = name,
-                                          .scope = {.model = model, .module = ModuleOf(name)},
-                                          .match_key = name});
-    return operators_[{model, run_.graph.node(id).text}] = id;
-  }
-
-  NodeId NodeOfKernel(uint32_t index) {
-    NodeId& id = kernel_nodes_[index];
-    if (id == kNone) id = NodeOf(capture_->kernels[index]);
-    return id;
-  }
-
-  NodeId NodeOf(const msprof::Kernel& kernel) {
-    trace::Node node = {.kind = trace::NodeKind::kKernel,
-                        .text = capture_->names[kernel.name],
-                        .op_type = capture_->names[kernel.type],
-                        .scope = {.model = ModelName(kernel.model)}};
-    std::vector<NodeId> members;
-    if (kernel.fusion != kNone) {
-      for (const msprof::NameId name : capture_->OriginalsOf(capture_->fusions[kernel.fusion])) {
-        members.push_back(NodeOfOperator(node.scope.model, capture_->names[name]));
-      }
-    }
-    // A fusion that was never launched has no type, so the members stand in for it.
-    KernelKey key = {node.scope.model, node.text, members.empty() ? node.op_type : "",
-                     std::move(members)};
-    if (auto known = kernels_.find(key); known != kernels_.end()) return known->second;
-
-    node.role = RoleOf(kernel, key.members);
-    if (key.members.empty()) {
-      node.scope.module = ModuleOf(node.text);
-      node.match_key = node.text;
-    }
-    const NodeId id = run_.graph.AddNode(node);
-    for (const NodeId member : key.members) {
-      run_.graph.AddStep(
-          {member, id, node.role == trace::Role::kFusion ? "fusion" : "lowering",
-           kernel.fusion_is_inferred ? trace::Evidence::kInferred : trace::Evidence::kRecorded});
-    }
-    if (kernel.fusion != kNone) {
-      run_.memory[id] = ToMemory(capture_->fusions[kernel.fusion].memory.Unwrapped());
-    }
-    node = run_.graph.node(id);  // Its strings outlive the capture.
-    key.name = node.text;
-    if (key.members.empty()) key.op_type = node.op_type;
-    return kernels_[std::move(key)] = id;
-  }
-
-  trace::Role RoleOf(const msprof::Kernel& kernel, const std::vector<NodeId>& members) const {
-    if (members.empty()) return kernel.is_inserted ? trace::Role::kInserted : trace::Role::kSingle;
-    if (std::ranges::count(members, members.front()) < std::ssize(members))
-      return trace::Role::kFusion;
-    return run_.graph.node(members.front()).text == capture_->names[kernel.name]
-               ? trace::Role::kSingle
-               : trace::Role::kRenamed;
-  }
-
-  void AddRecord(const msprof::Fusion& fusion, NodeId kernel, int32_t rank) {
-    run_.fusion_records.push_back({
-        .kernel = kernel,
-        .rank = rank,
-        .level = fusion.level,
-        .type = std::string(capture_->names[fusion.type]),
-        .thread = fusion.thread,
-        .tick = fusion.tick,
-        .time_ns = fusion.time_ns,
-        .model_id =
-            fusion.model == kNone ? std::nullopt : std::optional(capture_->models[fusion.model].id),
-        .memory = ToMemory(fusion.memory),
-    });
-  }
-
-  absl::Status AddRank(const msprof::Device& device) {
-    Rank rank = {static_cast<int32_t>(run_.ranks.size()), capture_->name, capture_->host_name,
-                 device.id, capture_->chip};
-    std::vector<Timing> timings(capture_->kernels.size());
-    for (const msprof::TaskRun& run : device.runs) {
-      if ((all_time_ns_ += run.duration_ns) > kMaxTotalNs) {
-        return absl::InvalidArgumentError(fmt::format(
-            "{}: its tasks take over a century; hwts_frequency in info.json must be wrong",
-            capture_->name));
-      }
-      if (run.launch == kNone) {
-        if (run.IsOnComputeCore()) rank.unjoined_ns += run.duration_ns;
-      } else if (const msprof::Launch& launch = capture_->launches[run.launch];
-                 launch.kind == msprof::LaunchKind::kCompute) {
-        timings[launch.kernel].Add(run.duration_ns);
-        rank.total_ns += run.duration_ns;
-      }
-    }
-    std::map<NodeId, Timing> by_node;  // Two loads of one model have the same nodes.
-    for (uint32_t i = 0; i < timings.size(); ++i) {
-      if (timings[i].run_count > 0) by_node[NodeOfKernel(i)].Add(timings[i]);
-    }
-    for (const auto& [node, timing] : by_node) run_.stats.push_back({node, rank.number, timing});
-    run_.ranks.push_back(std::move(rank));
-    recorded_ranks_.push_back(device.rank.value_or(-1));
-    return absl::OkStatus();
-  }
-
-  void UseRecordedRanksIfDistinct() {
-    const std::set<int32_t> distinct(recorded_ranks_.begin(), recorded_ranks_.end());
-    if (distinct.size() < recorded_ranks_.size() || distinct.contains(-1)) return;
-    for (Rank& rank : run_.ranks) rank.number = recorded_ranks_[rank.number];
-    for (KernelStats& stats : run_.stats) stats.rank = recorded_ranks_[stats.rank];
-    for (FusionRecord& record : run_.fusion_records) record.rank = recorded_ranks_[record.rank];
-    std::ranges::sort(run_.ranks, {}, &Rank::number);
-  }
-
-  struct KernelKey {
-    std::string_view model, name, op_type;
-    std::vector<NodeId> members;
-
-    bool operator==(const KernelKey&) const = default;
-
-    template <typename Hasher>
-    friend Hasher AbslHashValue(Hasher hasher, const KernelKey& key) {
-      return Hasher::combine(std::move(hasher), key.model, key.name, key.op_type, key.members);
-    }
-  };
-
-  Run run_;
-  std::set<std::string> all_model_names_;
-  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, NodeId> operators_;
-  absl::flat_hash_map<KernelKey, NodeId> kernels_;
-  std::vector<int32_t> recorded_ranks_;  // -1 where there is none.
-  int64_t all_time_ns_ = 0;
-
-  // These are for the capture being added.
-  const Capture* capture_ = nullptr;
-  std::vector<std::string_view> model_names_;
-  std::vector<NodeId> kernel_nodes_;
-};
+  return files;
+}
 
 std::vector<parser::File> Select(std::span<const parser::File> files) {
-  std::vector<parser::File> own;
-  for (const msprof::CaptureFiles& capture : msprof::FindCaptures(files)) {
-    std::ranges::move(capture.All(), std::back_inserter(own));
+  const std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(files);
+  const std::vector<msprof::ExportedFiles> exports = ExportsInPlaceOf(captures, files);
+  return exports.empty() ? FilesOf(captures) : FilesOf(exports);
+}
+
+absl::StatusOr<Run> ReadExports(const std::vector<msprof::ExportedFiles>& exports) {
+  const auto builder = AscendRun::Make();
+  for (const msprof::ExportedFiles& files : exports) {
+    ASSIGN_OR_RETURN(const msprof::Capture capture, msprof::ReadExport(files));
+    RETURN_IF_ERROR(builder->Add(capture));
   }
-  return own;
+  Run run = builder->Finish();
+  if (run.stats.empty())
+    run.notes.emplace_back("Each kernel's time is in op_summary.csv, or in the raw capture.");
+  return run;
 }
 
 absl::StatusOr<Run> Read(std::span<const parser::File> files) {
-  RunBuilder builder;
-  std::set<std::string> undecoded;
-  for (const msprof::CaptureFiles& capture_files : msprof::FindCaptures(files)) {
-    ASSIGN_OR_RETURN(const Capture capture, msprof::ReadCapture(capture_files));
-    RETURN_IF_ERROR(builder.Add(capture));
-    for (std::string& family : msprof::UndecodedFamilies(capture_files)) {
-      undecoded.insert(std::move(family));
-    }
-  }
-  Run run = std::move(builder).Finish();
-  if (!undecoded.empty()) {
-    run.notes.push_back(fmt::format("Not decoded: {}.", fmt::join(undecoded, ", ")));
-  }
-  return run;
+  const std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(files);
+  const std::vector<msprof::ExportedFiles> exports = ExportsInPlaceOf(captures, files);
+  return exports.empty() ? ReadRawCaptures(captures, msprof::Detail::kKernels)
+                         : ReadExports(exports);
 }
 
 }  // namespace
 
 const Format kAscend = {
     "ascend",
-    "an Ascend capture (a PROF_* folder that holds host/ and device_<N>/, or a folder of them)",
+    "an Ascend capture (a PROF_* folder that holds host/ and device_<N>/, a folder "
+    "or archive of them, or their exported CSV files)",
     Select, Read};
+
+absl::StatusOr<std::vector<msprof::CaptureFiles>> FindRawCaptures(
+    std::span<const parser::File> files, std::string_view job, parser::Problems& problems) {
+  ASSIGN_OR_RETURN(const std::vector<parser::File> unpacked, parser::Unpack(files, problems));
+  std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(unpacked);
+  if (!captures.empty()) return captures;
+  return absl::FailedPreconditionError(
+      fmt::format("{} needs every event, which a run or a summary does not keep; give the Ascend "
+                  "capture itself",
+                  job));
+}
+
+absl::StatusOr<Run> ReadRawCaptures(
+    std::span<const msprof::CaptureFiles> captures, msprof::Detail detail,
+    const std::function<absl::Status(const msprof::Capture&)>& visit) {
+  const auto builder = AscendRun::Make();
+  std::set<std::string> undecoded;
+  for (const msprof::CaptureFiles& files : captures) {
+    ASSIGN_OR_RETURN(const msprof::Capture capture, msprof::ReadCapture(files, detail));
+    RETURN_IF_ERROR(builder->Add(capture));
+    if (visit) RETURN_IF_ERROR(visit(capture));
+    for (std::string& family : msprof::UndecodedFamilies(files))
+      undecoded.insert(std::move(family));
+  }
+  Run run = builder->Finish();
+  run.format = kAscend.name;
+  if (!undecoded.empty())
+    run.notes.push_back(fmt::format("Not decoded: {}.", fmt::join(undecoded, ", ")));
+  return run;
+}
 
 }  // namespace opblame::ingest

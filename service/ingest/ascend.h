@@ -1,10 +1,27 @@
+// Profiles from Huawei's Ascend profiler. Each device of each capture is a rank.
 #pragma once
 
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "parser/msprof/reader.h"
 #include "service/ingest/ingest.h"
 
 namespace opblame::ingest {
 
-// Raw captures of Huawei's Ascend profiler. Each device of each capture is a rank.
+// Raw captures; or, where there are none, the CSV files that the vendor exported from them.
 extern const Format kAscend;
+
+// The raw captures among `files` and in their archives. If there are none it fails with
+// FAILED_PRECONDITION, saying that `job` needs one.
+absl::StatusOr<std::vector<parser::msprof::CaptureFiles>> FindRawCaptures(
+    std::span<const parser::File> files, std::string_view job, parser::Problems& problems);
+
+// Their run. `visit`, if given, sees each capture while it is in memory.
+absl::StatusOr<Run> ReadRawCaptures(
+    std::span<const parser::msprof::CaptureFiles> captures, parser::msprof::Detail detail,
+    const std::function<absl::Status(const parser::msprof::Capture&)>& visit = {});
 
 }  // namespace opblame::ingest

@@ -1,11 +1,13 @@
 #include "service/ingest/ingest.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "parser/archive/archive.h"
 #include "service/ingest/ascend.h"
 #include "service/ingest/inductor.h"
 #include "service/ingest/run_file.h"
@@ -43,9 +45,16 @@ absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::
 }
 
 absl::StatusOr<Run> ReadRun(std::span<const parser::File> files) {
-  ASSIGN_OR_RETURN(const Selection selection, SelectFiles(files, "the uploaded files"));
+  parser::Problems problems;
+  ASSIGN_OR_RETURN(const std::vector<parser::File> unpacked, parser::Unpack(files, problems));
+  const auto archive = std::ranges::find_if(files, parser::IsArchive);
+  std::string place = archive == files.end() ? "the uploaded files" : archive->name();
+  if (!problems.list().empty()) place = "what can be read of " + place;
+  ASSIGN_OR_RETURN(const Selection selection, SelectFiles(unpacked, place));
   ASSIGN_OR_RETURN(Run run, selection.format->read(selection.files));
   if (run.format.empty()) run.format = selection.format->name;
+  problems.Merge(run.problems);
+  run.problems = std::move(problems);
   return run;
 }
 

@@ -31,6 +31,7 @@ struct Selection {
 // expected in `place`, if there is none or more than one.
 absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::string_view place);
 
+// Archives among the files are unpacked first.
 absl::StatusOr<Run> ReadRun(std::span<const parser::File> files);
 
 }  // namespace opblame::ingest

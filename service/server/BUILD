@@ -10,6 +10,7 @@ cc_library(
         "//parser/io",
         "//proto:analysis_grpc",
         "//proto:aoa_grpc",
+        "//proto:export_grpc",
         "//proto:health_descriptor",
         "//proto:printer_grpc",
         "//proto:runs_grpc",

@@ -1,6 +1,7 @@
 // The shapes that a call can take, each around a handler from service/api.
 #pragma once
 
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -36,7 +37,8 @@ grpc::Status Unary(Handler<Request, Response> handler, store::Store& store, cons
 // Reads a stream whose first message is the request, and whose `chunk` fields are its files.
 template <typename Request, typename Response, typename Stream>
 absl::StatusOr<Response> HandleUpload(Handler<Request, Response> handler, store::Store& store,
-                                      const grpc::ServerContext& call, Stream& stream) {
+                                      const grpc::ServerContext& call, Stream& stream,
+                                      api::Output output = {}) {
   Request request;
   Upload upload;
   if (stream.Read(&request) && request.has_chunk()) RETURN_IF_ERROR(upload.Add(request.chunk()));
@@ -47,7 +49,7 @@ absl::StatusOr<Response> HandleUpload(Handler<Request, Response> handler, store:
   stream.SendInitialMetadata();
   if (call.IsCancelled()) return absl::CancelledError("the upload broke off");
   const std::vector<parser::File> files = upload.Finish();
-  return handler({.store = store, .files = files}, request);
+  return handler({.store = store, .files = files, .output = std::move(output)}, request);
 }
 
 // An upload, with one response.
@@ -63,7 +65,18 @@ template <typename Request, typename Response>
 grpc::Status Streaming(Handler<Request, Response> handler, store::Store& store,
                        const grpc::ServerContext* call,
                        grpc::ServerReaderWriter<Response, Request>* stream) {
-  absl::StatusOr<Response> response = HandleUpload(handler, store, *call, *stream);
+  std::mutex writing;
+  api::Output output;
+  if constexpr (requires(Response piece) { piece.chunk(); }) {
+    output = [&](std::string_view name, std::string_view bytes) {
+      Response piece;
+      piece.mutable_chunk()->set_name(name.data(), name.size());
+      piece.mutable_chunk()->set_data(bytes.data(), bytes.size());
+      const std::lock_guard lock(writing);
+      return stream->Write(piece) ? absl::OkStatus() : absl::CancelledError("the client has gone");
+    };
+  }
+  absl::StatusOr<Response> response = HandleUpload(handler, store, *call, *stream, output);
   if (response.ok()) {
     api::SendInParts(*response, [&](const google::protobuf::Message& part) {
       return stream->Write(static_cast<const Response&>(part));

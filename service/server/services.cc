@@ -1,8 +1,10 @@
 #include "service/server/services.h"
 
 #include "opblame/v1/analysis.grpc.pb.h"
+#include "opblame/v1/export.grpc.pb.h"
 #include "opblame/v1/runs.grpc.pb.h"
 #include "service/api/analysis.h"
+#include "service/api/export.h"
 #include "service/api/runs.h"
 #include "service/server/aoa_services.h"
 #include "service/server/calls.h"
@@ -69,12 +71,26 @@ class AnalysisService final : public v1::AnalysisService::Service {
   store::Store& store_;
 };
 
+class ExportService final : public v1::ExportService::Service {
+ public:
+  explicit ExportService(store::Store& store) : store_(store) {}
+
+  Status Export(ServerContext* call,
+                grpc::ServerReaderWriter<v1::ExportResponse, v1::ExportRequest>* stream) override {
+    return Streaming(api::Export, store_, call, stream);
+  }
+
+ private:
+  store::Store& store_;
+};
+
 }  // namespace
 
 std::vector<std::unique_ptr<grpc::Service>> MakeServices(store::Store& store) {
   std::vector<std::unique_ptr<grpc::Service>> services;
   services.push_back(std::make_unique<RunService>(store));
   services.push_back(std::make_unique<AnalysisService>(store));
+  services.push_back(std::make_unique<ExportService>(store));
   services.push_back(MakeAoaService(store));
   services.push_back(MakeTracebackService(store));
   services.push_back(MakePrinterService(store));

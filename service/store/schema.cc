@@ -199,7 +199,7 @@ absl::Status CreateSchema(sqlite::Database& database) {
   // switch to one, as it does for other writes.
   absl::Status status;
   for (int attempt = 0; attempt < 200; ++attempt) {
-    status = database.Script("PRAGMA journal_mode = WAL");
+    status = database.Script("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL");
     if (!absl::IsUnavailable(status)) break;
     absl::SleepFor(absl::Milliseconds(10));
   }

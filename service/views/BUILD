@@ -12,6 +12,7 @@ cc_library(
         "//proto:blame",
         "//proto:chains",
         "//proto:common",
+        "//proto:export",
         "//proto:kernels",
         "//proto:records",
         "//proto:runs",

@@ -9,6 +9,8 @@ load("//tests:defs.bzl", "command_test")
     for name in [
         "commands_test",
         "printer_test",
+        "export_test",
+        "inputs_test",
         "server_test",
         "store_test",
     ]

@@ -14,6 +14,7 @@ _ABSL = [
 # Target name to pkg-config packages.
 _LIBRARIES = {
     "absl": _ABSL,
+    "archive": ["libarchive"],
     "cli11": ["CLI11"],
     "fmt": ["fmt"],
     "grpc": ["grpc++", "protobuf"],

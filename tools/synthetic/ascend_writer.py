@@ -15,6 +15,7 @@ from pathlib import Path
 ACL, MODEL, NODE, COMMUNICATION, RUNTIME = 20000, 15000, 10000, 5500, 5000
 NONE = 2**32 - 1
 AI_CORE, AI_CPU, AI_VECTOR_CORE, MIX_AIC, FFTS_PLUS = 0, 1, 2, 4, 6
+HWTS_PLATFORMS = (1, 4)
 NS_PER_TICK = 20
 START_NS = 1_000_000_000  # On the monotonic clock.
 START_EPOCH_US = 1_767_225_600_000_000
@@ -48,6 +49,13 @@ TYPES = {
     (RUNTIME, 802): "task_track",
 }
 TYPE_NUMBERS = {name: number for (_, number), name in TYPES.items()}
+
+
+def pack_tensors(tensors: Sequence[tuple[int, int, int, Sequence[int]]]) -> bytes:
+    return b"".join(
+        struct.pack(f"<3I{len(shape)}i", way, form, kind, *shape).ljust(44, b"\0")
+        for way, form, kind, shape in tensors
+    )
 
 
 class Writer:
@@ -150,6 +158,60 @@ class Writer:
             self.describe(name, op_type)
             self.track(stream, task)
 
+    def tensors(self, name: str, tensors: Sequence[tuple[int, int, int, Sequence[int]]]) -> None:
+        """Each is a direction (1 for an output), a format, a data type and a shape."""
+        tick = self.advance()
+        for first in range(0, len(tensors), 5):
+            part = tensors[first : first + 5]
+            payload = struct.pack("<QI", self.hash(name), len(part)) + pack_tensors(part)
+            self.host_record("additional.tensor_info", NODE, 1, payload, tick)
+
+    def collective(self, count: int, group: str) -> None:
+        """An FP16 ring."""
+        payload = struct.pack("<BBQQQ", 0, 3, self.hash("RING"), count, self.hash(group))
+        self.host_record("compact.hccl_op_info", NODE, 10, payload)
+
+    def transfer(self, name: str, group: str, size: int, context: int = NONE) -> None:
+        """From rank 0 to rank 1 of 2, by SDMA over HCCS."""
+        head = struct.pack(
+            "<3Q6IQ", self.hash(name), 0, self.hash(group), 0, 1, 2, 0, 0, context, 0
+        )
+        tail = struct.pack("<2Id3Q5I", 0, 0, 1.0, 0, 0, size, 0, 3, 1, 0, NONE)
+        self.host_record("additional.hccl_info", COMMUNICATION, 0, head + tail)
+
+    def step_mark(
+        self, mark: int, model_id: int = 1, iteration: int = 1, after_ns: int = 100
+    ) -> None:
+        fields = (1, 10, 40, 0, self.device_tick(after_ns), iteration, model_id, 1, 0, mark)
+        self.device_record("ts_track", struct.pack("<BBHIQQQ3H", *fields), 40)
+
+    def count_events(self, cube: tuple[str, str], vector: tuple[str, str]) -> None:
+        """Each is a metric set, and its events."""
+        for core, (metrics, events) in {"ai_core": cube, "aiv": vector}.items():
+            self.sample[f"{core}_metrics"] = metrics
+            self.sample[f"{core}_profiling_events"] = events
+            self.sample[f"{core}_profiling_mode"] = "task-based"
+            self.sample[f"{core}_profiling"] = "on"
+
+    def counters(
+        self, stream: int, task: int, cycles: int, events: Sequence[int], kind: str = "cube"
+    ) -> None:
+        """For the run that has just ended. `kind` is cube, vector, mixed or vector block."""
+        if self.platform in HWTS_PLATFORMS:
+            head = struct.pack("<BBHHHIIQQ", 0, 0, 0x6BD3, 0, task, 0, 0, cycles, 0)
+            self.device_record("aicore", head + struct.pack("<8QI", *events, stream), 128)
+            return
+        function, subtask_type, flags = {
+            "cube": (0x28, 0, 0),
+            "vector": (0x28, 0, 1 << 13),
+            "mixed": (0x28, 6, 4 << 13),
+            "vector block": (0x29, 6, 4 << 13 | 1),
+        }[kind]
+        tick = self.device_tick(0)
+        head = struct.pack("<4HQ4H", function, 0x6BD3, stream, task, 0, subtask_type, 0, flags, 0)
+        body = struct.pack("<13Q", 0, cycles, 0, *events, tick - 1, tick)
+        self.device_record("ffts_profile", head + body, 128)
+
     def mark(self, stream: int, task: int, tick: int, function: int, tail: bytes = b"") -> None:
         head = struct.pack("<4HQ", function, 0x6BD3, stream, task, tick)
         self.device_record("stars_soc", head + tail, 64)
@@ -157,7 +219,10 @@ class Writer:
     def run(self, stream: int, task: int, ns: int, context: int = -1, kind: int = 0) -> None:
         """`kind` is the SQE type, or with a context the subtask type."""
         for is_end, tick in enumerate((self.device_tick(), self.device_tick(ns))):
-            if context < 0:
+            if self.platform in HWTS_PLATFORMS:
+                fields = (is_end, kind, 0x6BD3, 0, task, tick, stream)
+                self.device_record("hwts", struct.pack("<BBHHHQI", *fields), 64)
+            elif context < 0:
                 self.mark(stream, task, tick, is_end | kind << 10)
             else:
                 tail = struct.pack("<4H", kind, context, 4 << 13, 0)

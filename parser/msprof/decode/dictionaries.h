@@ -38,8 +38,11 @@ class Dictionaries {
     return found != hashes_.end() ? found->second : AddUnknown(hash);
   }
 
-  // Whether `Resolve` would find it.
-  bool Knows(Hash hash) const { return hashes_.contains(hash); }
+  // The same for a field that need not be a hash, so that an unknown one is no problem.
+  NameId ResolveIfKnown(Hash hash) const {
+    const auto found = hashes_.find(hash);
+    return found != hashes_.end() ? found->second : 0;
+  }
 
   // A type that the dictionary lacks gives its usual name, or else its number.
   NameId TypeName(uint16_t level, uint32_t type);

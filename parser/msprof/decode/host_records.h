@@ -16,13 +16,6 @@
 
 namespace opblame::parser::msprof {
 
-// The layer of the software stack that made a record.
-inline constexpr uint16_t kAclLevel = 20000;
-inline constexpr uint16_t kModelLevel = 15000;
-inline constexpr uint16_t kNodeLevel = 10000;
-inline constexpr uint16_t kCommunicationLevel = 5500;
-inline constexpr uint16_t kRuntimeLevel = 5000;
-
 // A number that the type dictionary names.
 struct TypeCode {
   uint16_t level;
@@ -124,12 +117,6 @@ struct GraphIdMap : HostRecord {
   uint32_t model_id;
 };
 
-// The graph engine's task types that the join treats apart.
-inline constexpr uint32_t kWriteBackTask = 3;
-inline constexpr uint32_t kFftsPlusTask = 6;
-inline constexpr uint32_t kCommunicationTask = 9;
-inline constexpr uint32_t kInvalidTask = 11;
-
 struct NodeBasicInfo : HostRecord {
   static constexpr std::string_view kFamily = "node_basic_info";
   static constexpr Framing kFraming = kCompactFraming;
@@ -192,7 +179,10 @@ struct TaskTrack : HostRecord {
         task(bytes.U16(28)),
         flip_number(bytes.U16(30)),
         runtime_type(bytes.U32(32)),
-        binary_name(bytes.At<Hash>(40)) {}
+        binary_name(bytes.At<Hash>(40)),
+        has_blocks(bytes.U32(12) == 40),
+        block_count(bytes.U16(48)),
+        mix_ratio(bytes.U8(52) & 7) {}
 
   void Describe(auto& show) const {
     HostRecord::Describe(show);
@@ -211,6 +201,9 @@ struct TaskTrack : HostRecord {
   uint16_t flip_number;  // Old drivers put a batch id here in every record.
   uint32_t runtime_type;
   Hash binary_name;
+  bool has_blocks;  // Newer runtimes say how a kernel was really launched.
+  uint16_t block_count;
+  uint8_t mix_ratio;
 };
 
 // Says whether the device logs streams past 2047 in its wider encoding.

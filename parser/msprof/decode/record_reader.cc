@@ -17,7 +17,17 @@ RecordReader::RecordReader(std::span<const Slice> slices, const Framing& framing
       problems_(problems),
       segments_(SplitIntoSegments(slices, problems)),
       capacity_(TotalSize(slices) / framing.size),
-      buffer_(std::min<uint64_t>(kBufferBytes, TotalSize(slices))) {}
+      buffer_(std::min<uint64_t>(kBufferBytes, TotalSize(slices))) {
+  if (framing.magic_is_optional) ForgetMagicIfAbsent();
+}
+
+void RecordReader::ForgetMagicIfAbsent() {
+  if (!Refill()) return;
+  for (size_t at = 0; at < 3 * framing_.size; ++at) {
+    if (IsBoundary(at)) return;
+  }
+  framing_.magic_mask = framing_.magic = 0;
+}
 
 Place RecordReader::place() const {
   return segments_[segment_].PlaceOf(buffer_offset_ + (current_ - buffer_.data()));
@@ -81,7 +91,8 @@ bool RecordReader::HasMagic(size_t at) const {
 
 bool RecordReader::IsBoundary(size_t at) const {
   const size_t following = at + framing_.size;
-  return following <= end_ && HasMagic(at) && framing_.looks_typical(Bytes(buffer_.data() + at)) &&
+  return framing_.magic_mask != 0 && following <= end_ && HasMagic(at) &&
+         framing_.looks_typical(Bytes(buffer_.data() + at)) &&
          (following == end_ || HasMagic(following));
 }
 

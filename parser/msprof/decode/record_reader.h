@@ -25,6 +25,8 @@ struct Framing {
   uint16_t magic;
   // A stricter test, for finding the boundaries again: payloads can hold the magic too.
   bool (*looks_typical)(Bytes record);
+  // Nothing promises the magic. It is relied on only if the first records have it.
+  bool magic_is_optional = false;
 };
 
 // Streams through a small buffer. Damage costs only the records that it touches: each is counted
@@ -55,13 +57,14 @@ class RecordReader {
  private:
   // One or more good records in a row. Empty at the end.
   std::string_view NextRun();
+  void ForgetMagicIfAbsent();
   bool Refill();
   bool HasMagic(size_t at) const;
   bool IsBoundary(size_t at) const;
   size_t FindBoundaryWithinRecord() const;
   void Skip(size_t bytes, std::string_view kind, std::string_view message);
 
-  const Framing framing_;
+  Framing framing_;
   Problems& problems_;
   const std::vector<Segment> segments_;
   const size_t capacity_;

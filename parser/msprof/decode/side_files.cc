@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <rapidjson/document.h>
 #include <rapidjson/error/en.h>
@@ -144,6 +146,21 @@ ClockReading ReadClockLog(SideFileReader& reader, std::string_view name) {
           log.Get<int32_t>("cntvct_diff").value_or(0)};
 }
 
+CoreSetup CoreSetupOf(const Values& info, const Values& sample, const std::string& core,
+                      const std::string& short_name) {
+  CoreSetup setup = {info.Get<int>("DeviceInfo." + core + "_num").value_or(0),
+                     info.Megahertz("DeviceInfo." + short_name + "_frequency").value_or(0),
+                     sample.Text(core + "_metrics")};
+  // Samples are taken by the clock, in another layout, and belong to no task.
+  if (sample.Text(core + "_profiling_mode") == "sample-based") return setup;
+  const std::string events = sample.Text(core + "_profiling_events");
+  for (const absl::string_view text : absl::StrSplit(events, ',', absl::SkipWhitespace())) {
+    uint32_t event = 0;
+    if (setup.events.size() < 8 && absl::SimpleHexAtoi(text, &event)) setup.events.push_back(event);
+  }
+  return setup;
+}
+
 }  // namespace
 
 SideInfo ReadSideFiles(const Folder& folder, bool is_device, Problems& problems) {
@@ -154,7 +171,14 @@ SideInfo ReadSideFiles(const Folder& folder, bool is_device, Problems& problems)
       .driver_reports_flips = info.Get<int64_t>("drvVersion").value_or(0) >= kFirstDriverWithFlips,
       .rank = info.Get<int>("rank_id"),
       .host_name = info.Text("hostname"),
+      .host_id = info.Text("hostUid"),
+      .process_id = info.Get<uint32_t>("pid").value_or(0),
   };
+  if (is_device && folder.side_files.contains("sample.json")) {
+    const Values sample = reader.Json("sample.json");
+    side.cube = CoreSetupOf(info, sample, "ai_core", "aic");
+    side.vector = CoreSetupOf(info, sample, "aiv", "aiv");
+  }
   const std::optional<double> host_mhz = info.Megahertz("CPU.Frequency");
   const std::optional<double> device_mhz =
       is_device

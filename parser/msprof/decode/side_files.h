@@ -8,6 +8,7 @@
 #include <string>
 
 #include "parser/io/problems.h"
+#include "parser/msprof/events.h"
 #include "parser/msprof/layout.h"
 
 namespace opblame::parser::msprof {
@@ -36,6 +37,10 @@ struct SideInfo {
   bool driver_reports_flips = false;
   std::optional<int> rank;
   std::string host_name;
+  std::string host_id;
+  uint32_t process_id = 0;
+  CoreSetup cube;
+  CoreSetup vector;
   std::optional<int64_t> start_ns;  // Present only if the clocks give epoch time.
   Clock host_clock;
   std::optional<Clock> device_clock;

@@ -24,10 +24,47 @@ struct MarkKey {
 struct Mark {
   uint64_t tick;
   MarkKey key;
-  uint32_t ordinal;  // Which record of the family it was.
+  uint32_t ordinal;  // Its position in the files.
   uint8_t device_type;
   bool is_end;
 };
+
+// Calls `visit(mark, reader)` for each mark, in the order of the files.
+absl::Status ForEachMark(const DeviceContext& device, Problems& problems, const auto& visit) {
+  uint32_t ordinal = 0;
+  if (device.chip.task_log == TaskLog::kStars) {
+    FamilyReader<StarsLog> reader(device.folder, problems);
+    return reader.ForEach([&](const StarsLog& log) {
+      if (!log.is_task() && !log.is_subtask()) {
+        return problems.Add(
+            "unknown_record", reader.place(),
+            fmt::format("function {:#x} of stars_soc is not decoded", log.function));
+      }
+      const auto [stream, task] = log.ids.Unpack(device.has_expanded_ids, log.sqe_type);
+      visit(Mark{log.tick,
+                 {stream, task, log.context, log.thread},
+                 ordinal++,
+                 log.is_subtask() ? log.subtask_type : log.sqe_type,
+                 log.is_end()},
+            reader);
+    });
+  }
+  absl::Status status;
+  for (const std::string_view family : {HwtsLog::kFamily, HwtsVectorLog::kFamily}) {
+    RecordReader reader(device.folder.SlicesOf(family), HwtsLog::kFraming, problems);
+    status.Update(reader.ForEach([&](Bytes bytes) {
+      const HwtsLog log(bytes);
+      if (log.kind != HwtsLog::kStart && log.kind != HwtsLog::kEnd) return;
+      visit(Mark{log.tick,
+                 {log.stream, log.task, kNoContext, 0},
+                 ordinal++,
+                 log.task_type,
+                 log.kind == HwtsLog::kEnd},
+            reader);
+    }));
+  }
+  return status;
+}
 
 class Pairer {
  public:
@@ -89,14 +126,10 @@ class Pairer {
   // Reads the family again, which is cheaper than keeping every mark's place.
   Place PlaceOf(const Mark& mark) const {
     Problems already_counted;
-    FamilyReader<StarsLog> reader(device_.folder, already_counted);
     Place place = {device_.folder.name};
-    uint32_t ordinal = 0;
-    reader
-        .ForEach([&](const StarsLog&) {
-          if (ordinal++ == mark.ordinal) place = reader.place();
-        })
-        .IgnoreError();
+    ForEachMark(device_, already_counted, [&](const Mark& other, const RecordReader& reader) {
+      if (other.ordinal == mark.ordinal) place = reader.place();
+    }).IgnoreError();
     return place;
   }
 
@@ -108,24 +141,11 @@ class Pairer {
 };
 
 absl::StatusOr<std::vector<Mark>> ReadMarks(const DeviceContext& device) {
-  FamilyReader<StarsLog> reader(device.folder, device.problems);
   std::vector<Mark> marks;
-  ReserveColumn(marks, reader.capacity());
-  uint32_t ordinal = 0;
-  const absl::Status status = reader.ForEach([&](const StarsLog& log) {
-    if (log.is_task() || log.is_subtask()) {
-      const auto [stream, task] = log.ids.Unpack(device.has_expanded_ids, log.sqe_type);
-      marks.push_back({log.tick,
-                       {stream, task, log.context, log.thread},
-                       ordinal,
-                       log.is_subtask() ? log.subtask_type : log.sqe_type,
-                       log.is_end()});
-    } else {
-      device.problems.Add("unknown_record", reader.place(),
-                          fmt::format("function {:#x} of stars_soc is not decoded", log.function));
-    }
-    ++ordinal;
-  });
+  ReserveColumn(marks, TaskLogSize(device.folder, device.chip) / StarsLog::kFraming.size);
+  const absl::Status status =
+      ForEachMark(device, device.problems,
+                  [&](const Mark& mark, const RecordReader&) { marks.push_back(mark); });
   if (!status.ok()) return status;
   if (!std::ranges::is_sorted(marks, {}, &Mark::tick)) {
     std::ranges::stable_sort(marks, {}, &Mark::tick);
@@ -134,6 +154,12 @@ absl::StatusOr<std::vector<Mark>> ReadMarks(const DeviceContext& device) {
 }
 
 }  // namespace
+
+uint64_t TaskLogSize(const Folder& folder, const Chip& chip) {
+  if (chip.task_log == TaskLog::kStars) return TotalSize(folder.SlicesOf(StarsLog::kFamily));
+  return TotalSize(folder.SlicesOf(HwtsLog::kFamily)) +
+         TotalSize(folder.SlicesOf(HwtsVectorLog::kFamily));
+}
 
 absl::StatusOr<DeviceLog> ReadDeviceLog(const DeviceContext& device) {
   const absl::StatusOr<std::vector<Mark>> marks = ReadMarks(device);

@@ -15,6 +15,7 @@ namespace opblame::parser::msprof {
 
 struct DeviceContext {
   const Folder& folder;
+  const Chip& chip;
   const Clock& clock;
   bool has_expanded_ids;
   Problems& problems;
@@ -24,6 +25,9 @@ struct DeviceLog {
   std::vector<TaskRun> runs;  // By start time, with neither batch nor launch yet.
   std::vector<Flip> flips;
 };
+
+// The size of the device's task log. 0 if it has none.
+uint64_t TaskLogSize(const Folder& folder, const Chip& chip);
 
 absl::StatusOr<DeviceLog> ReadDeviceLog(const DeviceContext& device);
 

@@ -3,6 +3,7 @@
 #include "parser/msprof/capture.h"
 #include "parser/msprof/decode/dictionaries.h"
 #include "parser/msprof/decode/side_files.h"
+#include "parser/msprof/join/tensor_lists.h"
 #include "parser/msprof/layout.h"
 
 namespace opblame::parser::msprof {
@@ -12,7 +13,9 @@ struct HostContext {
   const Folder& folder;
   const Clock& clock;
   Dictionaries& dictionaries;
+  TensorLists& tensor_lists;
   Capture& capture;
+  bool wants_events;
 };
 
 }  // namespace opblame::parser::msprof

@@ -24,25 +24,25 @@ bool IsInserted(std::string_view name, std::string_view type) {
          std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }
 
-// A model can be reported twice, so a fusion that repeats an earlier one is left out.
-std::vector<uint32_t> DistinctFusions(const Capture& capture) {
-  std::vector<uint32_t> distinct;
+// For each fusion, the one that it repeats, or itself: a model can be reported again.
+std::vector<uint32_t> FirstReports(const Capture& capture) {
+  std::vector<uint32_t> firsts;
   absl::flat_hash_map<std::pair<uint32_t, NameId>, uint32_t> latest;
   for (uint32_t i = 0; i < capture.fusions.size(); ++i) {
     const Fusion& fusion = capture.fusions[i];
-    const auto [entry, is_new] = latest.try_emplace({fusion.model, fusion.name}, i);
-    if (is_new || !std::ranges::equal(capture.OriginalsOf(fusion),
-                                      capture.OriginalsOf(capture.fusions[entry->second]))) {
-      entry->second = i;
-      distinct.push_back(i);
-    }
+    uint32_t& first = latest.try_emplace({fusion.model, fusion.name}, i).first->second;
+    if (!std::ranges::equal(capture.OriginalsOf(fusion),
+                            capture.OriginalsOf(capture.fusions[first])))
+      first = i;
+    firsts.push_back(first);
   }
-  return distinct;
+  return firsts;
 }
 
 // Links the kernels that have no fusion to those of `unclaimed` with the same `key(model, name)`,
 // and removes those from it.
 void Link(Capture& capture, std::vector<uint32_t>& unclaimed, bool is_inferred, const auto& key) {
+  if (capture.kernels.empty()) return;
   absl::flat_hash_map<std::pair<uint32_t, NameId>, uint32_t> by_key;
   for (const uint32_t i : unclaimed) {
     by_key.try_emplace(key(capture.fusions[i].model, capture.fusions[i].name), i);
@@ -65,7 +65,11 @@ void Link(Capture& capture, std::vector<uint32_t>& unclaimed, bool is_inferred, 
 }  // namespace
 
 void ExplainKernels(Capture& capture) {
-  std::vector<uint32_t> unclaimed = DistinctFusions(capture);
+  const std::vector<uint32_t> firsts = FirstReports(capture);
+  std::vector<uint32_t> unclaimed;
+  for (uint32_t i = 0; i < firsts.size(); ++i) {
+    if (firsts[i] == i) unclaimed.push_back(i);
+  }
   Link(capture, unclaimed, false,
        [](uint32_t model, NameId name) { return std::pair(model, name); });
   Link(capture, unclaimed, false, [&](uint32_t model, NameId name) {
@@ -76,10 +80,16 @@ void ExplainKernels(Capture& capture) {
     capture.kernels.push_back(
         {.name = capture.fusions[i].name, .model = capture.fusions[i].model, .fusion = i});
   }
-  for (Kernel& kernel : capture.kernels) {
-    kernel.is_inserted = kernel.fusion == kNone &&
-                         IsInserted(capture.names[kernel.name], capture.names[kernel.type]);
+  for (uint32_t i = 0; i < capture.kernels.size(); ++i) {
+    Kernel& kernel = capture.kernels[i];
+    if (kernel.fusion != kNone) {
+      capture.fusions[kernel.fusion].kernel = i;
+    } else {
+      kernel.is_inserted = IsInserted(capture.names[kernel.name], capture.names[kernel.type]);
+    }
   }
+  for (uint32_t i = 0; i < firsts.size(); ++i)
+    capture.fusions[i].kernel = capture.fusions[firsts[i]].kernel;
 }
 
 }  // namespace opblame::parser::msprof

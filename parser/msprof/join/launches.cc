@@ -6,26 +6,48 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "parser/msprof/decode/host_records.h"
+#include "parser/msprof/enums.h"
+#include "parser/msprof/join/captured_graphs.h"
 #include "parser/msprof/join/columns.h"
+#include "parser/msprof/join/data_movement.h"
 #include "parser/msprof/join/node_operators.h"
 
 namespace opblame::parser::msprof {
 namespace {
 
+// The graph engine's task type for a kernel that the runtime launched without it.
+uint32_t TaskTypeOfKernel(std::string_view runtime_type) {
+  if (runtime_type == "KERNEL_AICORE") return kAiCoreTask;
+  if (runtime_type == "KERNEL_AICPU") return kAiCpuTask;
+  if (runtime_type == "KERNEL_AIVEC" || runtime_type == "KERNEL_SIMT") return kVectorTask;
+  if (runtime_type == "KERNEL_MIX_AIC") return kMixedCubeTask;
+  return runtime_type == "KERNEL_MIX_AIV" ? kMixedVectorTask : kNone;
+}
+
 // What the name of a runtime task type says about it.
 struct RuntimeType {
   RuntimeType(NameId id, std::string_view text)
       : name(id),
+        task_type(TaskTypeOfKernel(text)),
         is_flip(text == "FLIP_TASK"),
         is_maintenance(text == "MAINTENANCE"),
+        is_copy(text == "MEMCPY_ASYNC"),
         is_kernel(text.starts_with("KERNEL")),
-        is_on_cpu(text == "KERNEL_AICPU"),
-        is_mixed(text.starts_with("KERNEL_MIX_")),
+        has_block_count(is_kernel && text != "KERNEL_SIMT"),
         can_compute(is_kernel || text == "FFTS_PLUS" || text == "STARS_COMMON"),
-        can_have_subtasks((is_kernel && !is_on_cpu) || text == "FFTS_PLUS") {}
+        can_have_subtasks((is_kernel && task_type != kAiCpuTask) || text == "FFTS_PLUS") {}
 
   NameId name;
-  bool is_flip, is_maintenance, is_kernel, is_on_cpu, is_mixed, can_compute, can_have_subtasks;
+  uint32_t task_type;
+  bool is_flip, is_maintenance, is_copy, is_kernel, has_block_count, can_compute, can_have_subtasks;
+};
+
+// A task, and the calls that were under way when it was sent.
+struct Sent {
+  const TaskTrack& track;
+  RuntimeType type;
+  uint32_t node_span;
+  uint32_t communication_span;
 };
 
 class LaunchCollector {
@@ -36,12 +58,19 @@ class LaunchCollector {
         spans_(spans),
         models_(models),
         operators_(host, spans),
+        captured_(host),
+        movement_(host, spans, operators_),
         step_info_(capture_.names.Intern("step_info")) {}
 
   absl::StatusOr<std::vector<Flip>> Run() && {
     absl::Status status = operators_.Read();
+    status.Update(captured_.Read());
     FamilyReader<TaskTrack> reader(host_.folder, capture_.problems);
     ReserveColumn(capture_.launches, reader.capacity());
+    if (host_.wants_events) {
+      status.Update(movement_.Read());
+      ReserveColumn(capture_.events.launches, reader.capacity());
+    }
     status.Update(reader.ForEach([&](const TaskTrack& track) { Add(track); }));
     if (!status.ok()) return status;
     return std::move(flips_);
@@ -59,74 +88,86 @@ class LaunchCollector {
     const ModelCall call = models_.Find(track.thread, track.tick);
     Launch launch = {{.time_ns = time_ns, .stream = track.stream, .id = track.task}};
     launch.device = track.device;
-    launch.model = call.model;
-    launch.is_part_of_load = call.is_load;
+    launch.model = call.model != kNone ? call.model : captured_.ModelOf(track);
+    launch.is_part_of_load = call.model != kNone ? call.is_load : launch.model != kNone;
     launch.runtime_type = type.name;
     if (type.is_kernel) launch.binary_name = host_.dictionaries.Resolve(track.binary_name);
 
-    const uint32_t node = spans_.nodes.Find(track.thread, track.tick);
-    const uint32_t communication = spans_.communication.Find(track.thread, track.tick);
-    if (communication != kNone) {
-      launch.kind = LaunchKind::kCommunication;
-      AddWithSubtasks(launch, operators_.ContextsOfCommunication(communication));
-    } else if (type.can_compute && node != kNone && IsComputeCall(node)) {
-      AddFromNode(launch, type, node);
-    } else if (type.is_kernel && launch.binary_name != 0) {
-      // Launched past the graph engine, so the binary's name is all that there is.
-      constexpr uint16_t kOnlyContext[] = {0};
-      Describe(launch, {.name = launch.binary_name, .type = launch.binary_name}, type);
-      AddWithSubtasks(launch, std::span(kOnlyContext).first(type.is_mixed ? 1 : 0));
+    const Sent sent = {track, type, spans_.nodes.Find(track.thread, track.tick),
+                       spans_.communication.Find(track.thread, track.tick)};
+    if (sent.communication_span != kNone) {
+      AddCommunication(launch, sent);
+    } else if (type.can_compute && sent.node_span != kNone && IsComputeCall(sent.node_span)) {
+      AddFromNode(launch, sent);
+    } else if (type.is_kernel) {
+      AddBareKernel(launch, sent);
     } else {
-      capture_.launches.push_back(launch);
+      Keep(launch, sent, {});
     }
   }
 
   bool IsComputeCall(uint32_t node) {
     if (spans_.nodes[node].type == step_info_) return false;
     const NodeOperator* op = operators_.First(node);
-    return !capture_.names[op != nullptr ? op->name : ItemName(node)].starts_with("Lccl");
+    return !capture_.names[op != nullptr ? op->name : ItemName(spans_.nodes[node])].starts_with(
+        "Lccl");
   }
 
-  void AddFromNode(Launch launch, const RuntimeType& type, uint32_t node) {
-    const NodeOperator* first = operators_.First(node);
+  void AddCommunication(Launch launch, const Sent& sent) {
+    launch.kind = LaunchKind::kCommunication;
+    NodeOperator op;
+    if (sent.type.is_kernel) {
+      if (const NodeOperator* described = operators_.First(sent.node_span)) op = *described;
+      op.name = ItemName(spans_.communication[sent.communication_span]);
+      op.task_type = kCommunicationTask;
+    }
+    KeepWithSubtasks(launch, sent, op, operators_.ContextsOfCommunication(sent.communication_span));
+  }
+
+  void AddFromNode(Launch launch, const Sent& sent) {
+    const NodeOperator* first = operators_.First(sent.node_span);
     if (first == nullptr) {  // Profiling level 0 records no more than the name.
-      Describe(launch, {.name = ItemName(node)}, type);
-      capture_.launches.push_back(launch);
-      return;
+      const NodeOperator op = {.name = ItemName(spans_.nodes[sent.node_span])};
+      return Keep(Classified(launch, op, sent.type), sent, op);
     }
     const size_t launch_count = capture_.launches.size();
-    for (const NodeOperator* op = first; op != nullptr && type.can_have_subtasks;
+    for (const NodeOperator* op = first; op != nullptr && sent.type.can_have_subtasks;
          op = operators_.Next(*op)) {
       if (op->contexts == kNone) continue;
-      Describe(launch, *op, type);
-      AddSubtasks(launch, operators_.ContextsOf(*op));
+      launch = Classified(launch, *op, sent.type);
+      KeepSubtasks(launch, sent, *op, operators_.ContextsOf(*op));
     }
     if (capture_.launches.size() == launch_count) {
-      Describe(launch, *first, type);
-      operators_.Advance(node);
-    } else {
-      launch.kind = LaunchKind::kParent;
-      if (operators_.Next(*first) != nullptr) launch.kernel = kNone;
+      operators_.Advance(sent.node_span);
+      return Keep(Classified(launch, *first, sent.type), sent, *first);
     }
-    capture_.launches.push_back(launch);
+    const bool is_one_kernel = operators_.Next(*first) == nullptr;
+    launch.kind = LaunchKind::kParent;
+    if (!is_one_kernel) launch.kernel = kNone;
+    Keep(launch, sent, is_one_kernel ? *first : NodeOperator());
   }
 
-  void AddSubtasks(Launch launch, std::span<const uint16_t> contexts) {
-    for (const uint16_t context : contexts) {
-      launch.context = context;
-      capture_.launches.push_back(launch);
+  // One that was launched past the graph engine, or replayed from a captured graph.
+  void AddBareKernel(Launch launch, const Sent& sent) {
+    NodeOperator op = {
+        .name = launch.binary_name, .type = launch.binary_name, .task_type = sent.type.task_type};
+    if (const CapturedGraphs::Operator* captured = captured_.OperatorOf(sent.track)) {
+      op = captured->op;
+      launch.is_part_of_load = true;
+      if (captured->model != kNone) launch.model = captured->model;
     }
+    if (op.name == 0) return Keep(launch, sent, {});
+    constexpr uint16_t kOnlyContext[] = {0};
+    const bool is_mixed =
+        sent.type.task_type == kMixedCubeTask || sent.type.task_type == kMixedVectorTask;
+    KeepWithSubtasks(Classified(launch, op, sent.type), sent, op,
+                     std::span(kOnlyContext).first(is_mixed ? 1 : 0));
   }
 
-  void AddWithSubtasks(Launch launch, std::span<const uint16_t> contexts) {
-    AddSubtasks(launch, contexts);
-    if (!contexts.empty()) launch.kind = LaunchKind::kParent;
-    capture_.launches.push_back(launch);
-  }
-
-  void Describe(Launch& launch, const NodeOperator& op, const RuntimeType& type) {
+  // Gives the launch its kind, and its kernel.
+  Launch Classified(Launch launch, const NodeOperator& op, const RuntimeType& type) {
     launch.kernel = kNone;
-    if (op.task_type == kCommunicationTask && !type.is_on_cpu) {
+    if (op.task_type == kCommunicationTask && type.task_type != kAiCpuTask) {
       launch.kind = LaunchKind::kCommunication;
     } else if (op.task_type == kWriteBackTask || op.task_type == kInvalidTask) {
       launch.kind = LaunchKind::kOther;
@@ -137,20 +178,58 @@ class LaunchCollector {
       launch.kind = LaunchKind::kCompute;
       launch.kernel = entry->second;
     }
+    return launch;
   }
 
-  NameId ItemName(uint32_t node) {
-    return host_.dictionaries.Resolve(Hash{spans_.nodes[node].item});
+  void KeepSubtasks(Launch launch, const Sent& sent, const NodeOperator& op,
+                    std::span<const uint16_t> contexts) {
+    for (const uint16_t context : contexts) {
+      launch.context = context;
+      Keep(launch, sent, op);
+    }
   }
+
+  void KeepWithSubtasks(Launch launch, const Sent& sent, const NodeOperator& op,
+                        std::span<const uint16_t> contexts) {
+    KeepSubtasks(launch, sent, op, contexts);
+    if (!contexts.empty()) launch.kind = LaunchKind::kParent;
+    Keep(launch, sent, op);
+  }
+
+  void Keep(const Launch& launch, const Sent& sent, const NodeOperator& op) {
+    capture_.launches.push_back(launch);
+    if (!host_.wants_events) return;
+    const bool track_knows = sent.track.has_blocks && sent.type.has_block_count;
+    const uint16_t block_count = track_knows ? sent.track.block_count : op.block_count;
+    const bool is_transfer =
+        sent.communication_span != kNone && launch.kind == LaunchKind::kCommunication;
+    const bool is_cpu_helper =
+        launch.kind == LaunchKind::kCompute && op.task_type == kCommunicationTask;
+    capture_.events.launches.push_back({
+        .call = sent.node_span == kNone ? kNone : spans_.nodes[sent.node_span].call,
+        .op_name = op.name,
+        .op_type = op.type,
+        .task_type = is_cpu_helper ? kAiCpuTask : op.task_type,
+        .tensors = op.tensors,
+        .attributes = op.attributes,
+        .copy = sent.type.is_copy ? movement_.AddCopy(sent.track) : kNone,
+        .transfer = is_transfer
+                        ? movement_.AddTransfer(launch, sent.node_span, sent.communication_span)
+                        : kNone,
+        .mix_block_count =
+            uint32_t{block_count} * (track_knows ? sent.track.mix_ratio : op.mix_ratio),
+        .block_count = block_count,
+        .is_static = op.is_static,
+        .is_hf32 = op.is_hf32,
+    });
+  }
+
+  NameId ItemName(const Span& span) { return host_.dictionaries.Resolve(Hash{span.item}); }
 
   RuntimeType TypeOf(uint32_t number) {
-    return types_
-        .lazy_emplace(number,
-                      [&](const auto& construct) {
-                        const NameId name = host_.dictionaries.TypeName(kRuntimeLevel, number);
-                        construct(number, RuntimeType(name, capture_.names[name]));
-                      })
-        ->second;
+    if (const auto known = types_.find(number); known != types_.end()) return known->second;
+    const NameId name = host_.dictionaries.TypeName(kRuntimeLevel, number);
+    return types_.try_emplace(number, name, capture_.names[name]).first->second;
   }
 
   const HostContext& host_;
@@ -158,6 +237,8 @@ class LaunchCollector {
   Spans& spans_;
   ModelIndex& models_;
   NodeOperators operators_;
+  CapturedGraphs captured_;
+  DataMovement movement_;
   const NameId step_info_;
   absl::flat_hash_map<uint32_t, RuntimeType> types_;
   absl::flat_hash_map<std::tuple<NameId, NameId, uint32_t>, uint32_t> kernel_indices_;

@@ -1,6 +1,7 @@
 #include "parser/msprof/join/node_operators.h"
 
-#include "parser/msprof/decode/host_records.h"
+#include "parser/msprof/decode/detail_records.h"
+#include "parser/msprof/enums.h"
 #include "parser/msprof/join/columns.h"
 
 namespace opblame::parser::msprof {
@@ -9,6 +10,10 @@ absl::Status NodeOperators::Read() {
   first_.assign(spans_.nodes.size(), kNone);
   absl::Status status = ReadBasics();
   status.Update(ReadContexts());
+  if (host_.wants_events) {
+    status.Update(ReadTensors());
+    status.Update(ReadAttributes());
+  }
   return status;
 }
 
@@ -85,6 +90,10 @@ absl::Status NodeOperators::ReadBasics() {
     if (op == nullptr) op = &Append(span, name);
     op->type = host_.dictionaries.Resolve(record.op_type);
     op->task_type = record.task_type;
+    op->block_count = record.block_count;
+    op->mix_ratio = record.mix_ratio;
+    op->is_static = reader.is_unaging();
+    op->is_hf32 = record.is_hf32;
   });
 }
 
@@ -110,6 +119,42 @@ absl::Status NodeOperators::ReadContexts() {
       contexts_[op->contexts].insert(contexts_[op->contexts].end(), ids.begin(), ids.end());
     }
   });
+}
+
+absl::Status NodeOperators::ReadTensors() {
+  // An operator's records come in a row, and are gathered so that its list is made only once.
+  uint32_t owner = kNone;
+  std::vector<Tensor> gathered;
+  const auto give = [&] {
+    if (owner == kNone) return;
+    operators_[owner].tensors = host_.tensor_lists.Extend(operators_[owner].tensors, gathered);
+    gathered.clear();
+  };
+  FamilyReader<TensorInfo> reader(host_.folder, host_.capture.problems);
+  absl::Status status = reader.ForEach([&](const TensorInfo& record) {
+    if (record.tensors.overflows()) {
+      return host_.capture.problems.Add("bad_record", reader.place(),
+                                        "a record claims more tensors than it has room for");
+    }
+    const NodeOperator* op = OwnerOf(record.thread, record.tick, record.name);
+    if (op == nullptr) return;
+    if (const uint32_t index = op - operators_.data(); index != owner) {
+      give();
+      owner = index;
+    }
+    gathered.insert(gathered.end(), record.tensors.items().begin(), record.tensors.items().end());
+  });
+  give();
+  return status;
+}
+
+absl::Status NodeOperators::ReadAttributes() {
+  return FamilyReader<NodeAttrInfo>(host_.folder, host_.capture.problems)
+      .ForEach([&](const NodeAttrInfo& record) {
+        if (NodeOperator* op = OwnerOf(record.thread, record.tick, record.name)) {
+          op->attributes = host_.dictionaries.Resolve(record.text);
+        }
+      });
 }
 
 }  // namespace opblame::parser::msprof

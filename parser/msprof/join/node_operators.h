@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -18,6 +19,12 @@ struct NodeOperator {
   NameId name = 0;
   NameId type = 0;
   uint32_t task_type = kNone;
+  uint32_t tensors = kNone;
+  NameId attributes = 0;
+  uint16_t block_count = 0;
+  uint16_t mix_ratio = 0;
+  std::optional<bool> is_static;
+  std::optional<bool> is_hf32;
   uint32_t contexts = kNone;
   uint32_t next = kNone;  // The same call's next operator.
 };
@@ -50,6 +57,8 @@ class NodeOperators {
   NodeOperator* OwnerOf(uint32_t thread, uint64_t tick, Hash name);
   absl::Status ReadBasics();
   absl::Status ReadContexts();
+  absl::Status ReadTensors();
+  absl::Status ReadAttributes();
 
   const HostContext& host_;
   Spans& spans_;

@@ -16,6 +16,7 @@ class SpanCollector {
   explicit SpanCollector(const HostContext& host)
       : host_(host), reader_(host.folder, host.capture.problems) {
     ReserveColumn(nodes_, reader_.capacity());
+    if (host.wants_events) ReserveColumn(host.capture.events.calls, reader_.capacity());
   }
 
   absl::StatusOr<Spans> Run() && {
@@ -53,13 +54,27 @@ class SpanCollector {
       return host_.capture.problems.Add("bad_record", reader_.place(),
                                         "a call ends before it begins");
     }
+    const uint32_t call = host_.wants_events ? KeepCall(record, begin, end) : kNone;
     std::vector<Span>* level = nullptr;
     if (record.level == kModelLevel) level = &models_;
     if (record.level == kNodeLevel) level = &nodes_;
     if (record.level == kCommunicationLevel) level = &communication_;
     if (level == nullptr || begin == end) return;
     level->push_back({begin, end, record.item, record.thread,
-                      host_.dictionaries.TypeName(record.level, record.type)});
+                      host_.dictionaries.TypeName(record.level, record.type), call});
+  }
+
+  uint32_t KeepCall(const ApiEvent& record, uint64_t begin, uint64_t end) {
+    const NameId type = host_.dictionaries.TypeName(record.level, record.type);
+    const NameId item = record.level == kModelLevel
+                            ? host_.capture.names.Intern(std::to_string(record.item))
+                            : host_.dictionaries.ResolveIfKnown(Hash{record.item});
+    std::vector<ApiCall>& calls = host_.capture.events.calls;
+    calls.push_back({host_.clock.TimeOf(begin),
+                     host_.clock.DurationOf(static_cast<int64_t>(end - begin)), record.thread,
+                     record.level == kCommunicationLevel && item != 0 ? item : type, item,
+                     record.level});
+    return calls.size() - 1;
   }
 
   const HostContext& host_;

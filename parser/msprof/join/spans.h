@@ -18,6 +18,7 @@ struct Span {
   uint64_t item = 0;
   uint32_t thread = 0;
   NameId type = 0;
+  uint32_t call = kNone;    // In Events::calls.
   uint32_t parent = kNone;  // The span of the same level that was under way at `begin`.
 };
 

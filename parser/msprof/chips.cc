@@ -1,4 +1,4 @@
-#include "parser/msprof/decode/chips.h"
+#include "parser/msprof/chips.h"
 
 #include <fmt/core.h>
 
@@ -11,11 +11,14 @@ Chip ChipOf(std::optional<int> platform_version) {
     case 0:
       return {"Ascend310"};
     case 1:
-      return {"Ascend910A"};
+      return {"Ascend910A", TaskLog::kHwts};
+    case 2:
+    case 3:
+      return {unnamed, TaskLog::kHwts};
     case 4:
-      return {"Ascend310P"};
+      return {"Ascend310P", TaskLog::kHwts};
     case 5:
-      return {"Ascend910B", TaskLog::kStars};
+      return {"Ascend910B", TaskLog::kStars, true};
     case 7:
       return {"Ascend310B", TaskLog::kStars};
     case 8:

@@ -1,0 +1,187 @@
+#include "parser/archive/archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <algorithm>
+#include <array>
+#include <clocale>
+#include <map>
+#include <memory>
+#include <string>
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/match.h>
+#include <fmt/core.h>
+
+#include "parser/io/spool.h"
+
+namespace opblame::parser {
+namespace {
+
+constexpr size_t kBufferBytes = 256 * 1024;
+
+// Feeds a File to libarchive.
+class Source {
+ public:
+  explicit Source(const File& file) : file_(file), reader_(archive_read_new(), archive_read_free) {
+    archive_read_support_format_tar(get());
+    archive_read_support_format_zip(get());
+    archive_read_support_filter_gzip(get());
+    archive_read_support_filter_bzip2(get());
+    archive_read_support_filter_xz(get());
+    archive_read_support_filter_zstd(get());
+    archive_read_set_callback_data(get(), this);
+    archive_read_set_read_callback(get(), Read);
+    archive_read_set_seek_callback(get(), Seek);
+  }
+
+  archive* get() const { return reader_.get(); }
+  const absl::Status& status() const { return status_; }
+  uint64_t offset() const { return offset_; }
+
+  std::string Error() const {
+    const char* text = archive_error_string(get());
+    return text != nullptr ? text : "it is damaged";
+  }
+
+ private:
+  static la_ssize_t Read(archive*, void* data, const void** bytes) {
+    Source& self = *static_cast<Source*>(data);
+    const absl::StatusOr<size_t> count = self.file_.Read(self.offset_, self.buffer_);
+    self.status_.Update(count.status());
+    if (!count.ok()) return ARCHIVE_FATAL;
+    self.offset_ += *count;
+    *bytes = self.buffer_.data();
+    return static_cast<la_ssize_t>(*count);
+  }
+
+  static la_int64_t Seek(archive*, void* data, la_int64_t distance, int whence) {
+    Source& self = *static_cast<Source*>(data);
+    const uint64_t base = whence == SEEK_END   ? self.file_.size()
+                          : whence == SEEK_CUR ? self.offset_
+                                               : 0;
+    self.offset_ = std::min(base + distance, self.file_.size());
+    return static_cast<la_int64_t>(self.offset_);
+  }
+
+  const File& file_;
+  uint64_t offset_ = 0;
+  std::string buffer_ = std::string(kBufferBytes, '\0');
+  absl::Status status_;
+  const std::unique_ptr<archive, int (*)(archive*)> reader_;
+};
+
+class Unpacker {
+ public:
+  Unpacker(Problems& problems, UnpackLimits limits) : problems_(problems), limits_(limits) {}
+
+  absl::Status Add(const File& file) {
+    if (!IsArchive(file)) {
+      files_.insert_or_assign(file.name(), file);
+      return absl::OkStatus();
+    }
+    Source source(file);
+    if (archive_read_open1(source.get()) != ARCHIVE_OK) {
+      if (!source.status().ok()) return source.status();
+      return absl::InvalidArgumentError(
+          fmt::format("{} is no zip or tar archive: {}", file.name(), source.Error()));
+    }
+    archive_entry* entry = nullptr;
+    int code = 0;
+    while ((code = archive_read_next_header(source.get(), &entry)) == ARCHIVE_OK ||
+           code == ARCHIVE_WARN) {
+      if (absl::Status status = AddEntry(file, source, entry); !status.ok()) return status;
+    }
+    if (code != ARCHIVE_EOF && !has_reported_) Report(file, source);
+    has_reported_ = false;
+    return source.status();
+  }
+
+  std::vector<File> Finish() const {
+    std::vector<File> files;
+    files.reserve(files_.size());
+    for (const auto& [name, file] : files_) files.push_back(file);
+    return files;
+  }
+
+ private:
+  static std::string NameIn(const File& file, std::string_view path) {
+    while (path.starts_with("./")) path.remove_prefix(2);
+    return fmt::format("{}/{}", file.name(), path);
+  }
+
+  absl::Status AddEntry(const File& file, Source& source, archive_entry* entry) {
+    if (++file_count_ > limits_.max_file_count) return TooLarge(file);
+    const char* path = archive_entry_pathname(entry);
+    // macOS adds a folder of its own, with a stub that has each file's name.
+    if (path == nullptr || std::string_view(path).starts_with("__MACOSX/")) return absl::OkStatus();
+    const std::string name = NameIn(file, path);
+    if (const char* target = archive_entry_hardlink(entry)) {
+      if (const auto same = files_.find(NameIn(file, target)); same != files_.end()) {
+        files_.insert_or_assign(
+            name, File(name, same->second.size(),
+                       [first = same->second](uint64_t offset, std::span<char> buffer) {
+                         return first.Read(offset, buffer).status();
+                       }));
+      }
+      return absl::OkStatus();
+    }
+    if (archive_entry_filetype(entry) != AE_IFREG) return absl::OkStatus();
+    la_ssize_t count = 0;
+    while ((count = archive_read_data(source.get(), buffer_.data(), buffer_.size())) > 0) {
+      if ((byte_count_ += count) > limits_.max_bytes) return TooLarge(file);
+      if (absl::Status status = spool_.Append({buffer_.data(), static_cast<size_t>(count)});
+          !status.ok())
+        return status;
+    }
+    if (count < 0) Report(file, source);
+    files_.insert_or_assign(name, spool_.Cut(name));
+    return absl::OkStatus();
+  }
+
+  void Report(const File& file, const Source& source) {
+    has_reported_ = true;
+    problems_.Add("bad_archive", {file.name(), source.offset()},
+                  fmt::format("part of the archive cannot be read: {}", source.Error()));
+  }
+
+  absl::Status TooLarge(const File& file) const {
+    return absl::ResourceExhaustedError(
+        fmt::format("{} unpacks past the limit of {} bytes or {} files", file.name(),
+                    limits_.max_bytes, limits_.max_file_count));
+  }
+
+  Problems& problems_;
+  const UnpackLimits limits_;
+  Spool spool_;
+  std::string buffer_ = std::string(kBufferBytes, '\0');
+  std::map<std::string, File> files_;
+  uint64_t byte_count_ = 0;
+  uint64_t file_count_ = 0;
+  bool has_reported_ = false;  // About the archive being read.
+};
+
+}  // namespace
+
+bool IsArchive(const File& file) {
+  constexpr std::array kEndings = {".zip",     ".tar",    ".tgz",    ".tar.gz",
+                                   ".tar.bz2", ".tar.xz", ".tar.zst"};
+  return std::ranges::any_of(
+      kEndings, [&](const char* ending) { return absl::EndsWithIgnoreCase(file.name(), ending); });
+}
+
+absl::StatusOr<std::vector<File>> Unpack(std::span<const File> files, Problems& problems,
+                                         UnpackLimits limits) {
+  if (std::ranges::none_of(files, IsArchive)) return std::vector<File>(files.begin(), files.end());
+  // libarchive gives names in the locale's encoding, and drops those that it cannot.
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const absl::Cleanup restore = [previous = uselocale(utf8)] { uselocale(previous); };
+  Unpacker unpacker(problems, limits);
+  for (const File& file : files) {
+    if (absl::Status status = unpacker.Add(file); !status.ok()) return status;
+  }
+  return unpacker.Finish();
+}
+
+}  // namespace opblame::parser

@@ -1,0 +1,29 @@
+// Zip and tar archives as the files in them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "parser/io/file.h"
+#include "parser/io/problems.h"
+
+namespace opblame::parser {
+
+// Goes by the name: .zip, .tar, .tgz, or .tar with .gz, .bz2, .xz or .zst.
+bool IsArchive(const File& file);
+
+struct UnpackLimits {
+  uint64_t max_bytes = uint64_t{256} << 30;
+  uint64_t max_file_count = 1'000'000;
+};
+
+// `files`, with each archive replaced by its files, which are named "ARCHIVE/PATH" and lie in a
+// Spool: so a path in an archive is only ever a label. A damaged archive gives the files before
+// the damage, and a problem. Past a limit it fails with RESOURCE_EXHAUSTED.
+absl::StatusOr<std::vector<File>> Unpack(std::span<const File> files, Problems& problems,
+                                         UnpackLimits limits = {});
+
+}  // namespace opblame::parser

@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include <absl/strings/match.h>
+
+#include "parser/msprof/csv/sheet.h"
+#include "parser/msprof/exported.h"
+
+namespace opblame::parser::msprof {
+namespace {
+
+// The tables of runs are in order of preference.
+enum class Table : uint8_t {
+  kOpSummary,
+  kKernelDetails,
+  kTaskTime,
+  kFusionOp,
+  kOpStatistic,
+  kOther
+};
+
+Table TableOf(const File& file) {
+  constexpr uint64_t kEnoughForTheHeading = 16 * 1024;
+  if (!absl::EndsWithIgnoreCase(file.name(), ".csv") &&
+      !absl::EndsWithIgnoreCase(file.name(), ".tsv") && file.name() != "<stdin>") {
+    return Table::kOther;
+  }
+  const absl::StatusOr<Sheet> sheet =
+      Sheet::Open(file, {"originalops", "opname", "acceleratorcore", "kernelname", "coretype"},
+                  kEnoughForTheHeading);
+  if (!sheet.ok()) return Table::kOther;
+  const auto has = [&](std::string_view a, std::string_view b) {
+    return sheet->Column({a}) && sheet->Column({b});
+  };
+  if (has("fusionop", "originalops")) return Table::kFusionOp;
+  if (has("opname", "taskdurationus")) return Table::kOpSummary;
+  if (has("acceleratorcore", "durationus")) return Table::kKernelDetails;
+  if (has("kernelname", "tasktimeus")) return Table::kTaskTime;
+  return has("coretype", "totaltimeus") ? Table::kOpStatistic : Table::kOther;
+}
+
+// "op_summary_slice_1_20260101093000.csv" gives "op_summary_slice_1_".
+std::string_view WithoutStamp(std::string_view name) {
+  constexpr size_t kStampLength = 14;
+  const std::string_view stem = name.substr(0, name.rfind('.'));
+  const size_t digits_start = stem.find_last_not_of("0123456789") + 1;
+  return stem.size() - digits_start == kStampLength ? stem.substr(0, digits_start) : name;
+}
+
+}  // namespace
+
+std::vector<File> ExportedFiles::All() const {
+  std::vector<File> all = fusions;
+  all.insert(all.end(), runs.begin(), runs.end());
+  all.insert(all.end(), statistics.begin(), statistics.end());
+  return all;
+}
+
+std::vector<ExportedFiles> FindExports(std::span<const File> files) {
+  std::map<std::string_view, std::pair<const File*, Table>> latest;
+  Table best_runs = Table::kTaskTime;
+  for (const File& file : files) {
+    const Table table = TableOf(file);
+    if (table == Table::kOther) continue;
+    auto& entry = latest[WithoutStamp(file.name())];
+    if (entry.first == nullptr || entry.first->name() < file.name()) entry = {&file, table};
+    // PyTorch's profiler writes kernel_details in another folder, so this holds for all of them.
+    best_runs = std::min(best_runs, table);
+  }
+  std::map<std::string, ExportedFiles> folders;
+  for (const auto& [stem, entry] : latest) {
+    const auto [file, table] = entry;
+    if (table != best_runs && table <= Table::kTaskTime) continue;
+    const size_t slash = file->name().rfind('/');
+    const std::string name = slash == std::string::npos ? "." : file->name().substr(0, slash);
+    ExportedFiles& folder = folders[name];
+    folder.name = name;
+    (table == Table::kFusionOp ? folder.fusions
+     : table == best_runs      ? folder.runs
+                               : folder.statistics)
+        .push_back(*file);
+  }
+  std::vector<ExportedFiles> found;
+  for (auto& [name, folder] : folders) {
+    // A folder of statistics alone, beside one with runs, would count the same time again.
+    if (folders.size() == 1 || !folder.fusions.empty() || !folder.runs.empty())
+      found.push_back(std::move(folder));
+  }
+  return found;
+}
+
+}  // namespace opblame::parser::msprof

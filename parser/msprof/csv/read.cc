@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include "parser/io/text.h"
+#include "parser/msprof/csv/sheet.h"
+#include "parser/msprof/exported.h"
+#include "parser/msprof/join/kernels.h"
+
+namespace opblame::parser::msprof {
+namespace {
+
+constexpr double kLongestTimeUs = 1e12;
+constexpr size_t kOperatorsPerRecord = 8;
+
+bool IsCompute(std::string_view task_type) {
+  return task_type != "COMMUNICATION" && task_type != "HCCL" && task_type != "HCCL_AI_CPU" &&
+         task_type != "WRITE_BACK" && task_type != "INVALID";
+}
+
+class ExportReader {
+ public:
+  absl::StatusOr<Capture> Read(const ExportedFiles& files) && {
+    capture_.name = files.name;
+    absl::Status status;
+    for (const File& file : files.fusions) status.Update(ReadFusions(file));
+    for (const File& file : files.runs) status.Update(ReadRuns(file));
+    for (const File& file : files.statistics) {
+      if (files.runs.empty()) status.Update(ReadStatistics(file));
+    }
+    if (!status.ok()) return status;
+    for (auto& [id, device] : devices_) capture_.devices.push_back(std::move(device));
+    ExplainKernels(capture_);
+    return std::move(capture_);
+  }
+
+ private:
+  absl::Status ReadFusions(const File& file) {
+    absl::StatusOr<Sheet> sheet = Sheet::Open(file, {"originalops"});
+    if (!sheet.ok()) return sheet.status();
+    const auto name = sheet->Column({"fusionop"});
+    const auto originals = sheet->Column({"originalops"});
+    const auto size = [&](std::string_view what) {
+      return sheet->Column({fmt::format("memory{}kb", what)});
+    };
+    const auto sizes = {size("input"), size("output"), size("weight"), size("workspace"),
+                        size("total")};
+    sheet->DetectDecimalMark(sizes);
+    while (sheet->Next(originals)) {
+      std::vector<uint64_t> bytes;
+      for (const std::optional<size_t> column : sizes) {
+        const std::optional<double> kib = sheet->Text(column).empty() ? 0 : sheet->Number(column);
+        if (kib)
+          bytes.push_back(static_cast<uint64_t>(std::min(std::round(*kib * 1024), 0x1p64 - 2048)));
+      }
+      if (!sheet->row_is_complete() || bytes.size() < sizes.size() || sheet->Text(name).empty()) {
+        Reject(*sheet, "a fusion's name, operators and sizes");
+        continue;
+      }
+      AddFusion({.level = kNodeLevel,
+                 .type = capture_.names.Intern("fusion_op_info"),
+                 .name = capture_.names.Intern(sheet->Text(name)),
+                 .model = ModelOf(*sheet),
+                 .memory = {bytes[0], bytes[1], bytes[2], bytes[3], bytes[4]}},
+                sheet->Text(originals));
+    }
+    return absl::OkStatus();
+  }
+
+  void AddFusion(Fusion fusion, std::string_view list) {
+    std::vector<NameId> members;
+    for (const absl::string_view member :
+         absl::StrSplit(std::string(list), ';', absl::SkipWhitespace())) {
+      members.push_back(capture_.names.Intern(Trim({member.data(), member.size()})));
+    }
+    // The vendor gives a large fusion a row for every eight operators.
+    const Fusion* last = capture_.fusions.empty() ? nullptr : &capture_.fusions.back();
+    const bool continues =
+        last_row_was_full_ && last->name == fusion.name && last->model == fusion.model &&
+        !std::ranges::equal(capture_.OriginalsOf(*last).first(kOperatorsPerRecord), members);
+    if (!continues) {
+      fusion.first_original = capture_.originals.size();
+      capture_.fusions.push_back(fusion);
+    }
+    capture_.originals.insert(capture_.originals.end(), members.begin(), members.end());
+    capture_.fusions.back().original_count += members.size();
+    last_row_was_full_ = members.size() == kOperatorsPerRecord;
+  }
+
+  absl::Status ReadRuns(const File& file) {
+    absl::StatusOr<Sheet> sheet = Sheet::Open(file, {"opname", "acceleratorcore", "kernelname"});
+    if (!sheet.ok()) return sheet.status();
+    const auto name = sheet->Column({"opname", "kernelname", "name"});
+    const auto type = sheet->Column({"optype", "type"});
+    const auto task_type = sheet->Column({"tasktype", "kerneltype", "acceleratorcore"});
+    const auto duration = sheet->Column({"taskdurationus", "tasktimeus", "durationus"});
+    sheet->DetectDecimalMark({duration});
+    while (sheet->Next(name)) {
+      const std::optional<double> us = sheet->Number(duration);
+      if (!sheet->row_is_complete() || !us || *us > kLongestTimeUs) {
+        Reject(*sheet, "an operator's name and its time in microseconds");
+        continue;
+      }
+      Device& device = DeviceOf(*sheet);
+      device.has_times = true;
+      const std::string_view core = sheet->Text(task_type);
+      TaskRun run;
+      run.duration_ns = std::llround(*us * 1000);
+      if (!sheet->Text(name).empty() && IsCompute(core)) {
+        run.launch = LaunchOf({capture_.names.Intern(sheet->Text(name)),
+                               capture_.names.Intern(sheet->Text(type)), ModelOf(*sheet)});
+      }
+      const bool is_on_compute_core =
+          core.starts_with("AI_") || core.starts_with("MIX_") || core.starts_with("KERNEL_");
+      if (run.launch != kNone || is_on_compute_core) device.runs.push_back(run);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadStatistics(const File& file) {
+    absl::StatusOr<Sheet> sheet = Sheet::Open(file, {"coretype"});
+    if (!sheet.ok()) return sheet.status();
+    const auto total = sheet->Column({"totaltimeus"});
+    sheet->DetectDecimalMark({total});
+    while (sheet->Next(sheet->Column({"optype"}))) {
+      const std::optional<double> us = sheet->Number(total);
+      if (us && *us <= kLongestTimeUs) {
+        DeviceOf(*sheet).runs.emplace_back().duration_ns = std::llround(*us * 1000);
+      } else {
+        Reject(*sheet, "a total time in microseconds");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  Device& DeviceOf(const Sheet& sheet) {
+    const auto id =
+        static_cast<int>(std::min(sheet.Number(sheet.Column({"deviceid"})).value_or(0), 1e6));
+    return devices_.try_emplace(id, Device{.id = id}).first->second;
+  }
+
+  // Tables name a model by its id, by its name, or by both.
+  uint32_t ModelOf(const Sheet& sheet) {
+    const auto id = static_cast<uint32_t>(
+        std::min<double>(sheet.Number(sheet.Column({"modelid"})).value_or(kNone), kNone));
+    const NameId name = capture_.names.Intern(sheet.Text(sheet.Column({"modelname"})));
+    if (id == kNone && name == 0) return kNone;
+    std::vector<Model>& models = capture_.models;
+    auto known = std::ranges::find_if(models, [&](const Model& model) {
+      return id != kNone ? model.id == id : model.name == name;
+    });
+    if (known == models.end()) known = models.insert(known, {id, name});
+    if (known->name == 0) known->name = name;
+    return known - models.begin();
+  }
+
+  // Each kernel is given one launch, with the same index.
+  uint32_t LaunchOf(const Kernel& kernel) {
+    const auto [entry, is_new] =
+        launches_.try_emplace({kernel.name, kernel.type, kernel.model}, capture_.launches.size());
+    if (is_new) {
+      capture_.kernels.push_back(kernel);
+      Launch& launch = capture_.launches.emplace_back();
+      launch.kind = LaunchKind::kCompute;
+      launch.kernel = entry->second;
+    }
+    return entry->second;
+  }
+
+  void Reject(const Sheet& sheet, std::string_view expected) {
+    // Counting lines takes a while, and only the first problem's message is kept.
+    const int64_t line = capture_.problems.list().empty() ? sheet.line() : 0;
+    capture_.problems.Add("bad_row", sheet.place(),
+                          fmt::format("line {} does not give {}", line, expected));
+  }
+
+  Capture capture_;
+  std::map<int, Device> devices_;
+  absl::flat_hash_map<std::tuple<NameId, NameId, uint32_t>, uint32_t> launches_;
+  bool last_row_was_full_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<Capture> ReadExport(const ExportedFiles& files) {
+  return ExportReader().Read(files);
+}
+
+}  // namespace opblame::parser::msprof

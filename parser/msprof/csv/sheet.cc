@@ -1,0 +1,161 @@
+#include "parser/msprof/csv/sheet.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+
+#include "parser/io/text.h"
+
+namespace opblame::parser::msprof {
+namespace {
+
+constexpr int kMostTitleRows = 20;
+
+std::string Simplified(std::string_view heading) {
+  std::string simple;
+  for (const char character : heading) {
+    if (absl::ascii_isalnum(character)) simple += absl::ascii_tolower(character);
+  }
+  return simple;
+}
+
+absl::StatusOr<std::string> ReadStart(const File& file, uint64_t max_bytes) {
+  if (file.size() <= max_bytes) return ReadText(file);
+  std::string start(max_bytes, '\0');
+  if (auto count = file.Read(0, start); !count.ok()) return count.status();
+  return ReadText(File::InMemory(file.name(), std::move(start)));
+}
+
+// The decimal mark that `number` proves, or 0.
+char ProvenMark(std::string_view number) {
+  const size_t last = number.find_last_of(".,");
+  if (last == std::string_view::npos) return 0;
+  const size_t first = number.find_first_of(".,");
+  const char other = number[last] == '.' ? ',' : '.';
+  if (first != last) return number[first] == other ? number[last] : other;
+  const bool could_group = number.size() - last == 4 && last <= 3 && !number.starts_with('0');
+  return could_group ? '\0' : number[last];
+}
+
+}  // namespace
+
+absl::StatusOr<Sheet> Sheet::Open(const File& file, std::initializer_list<std::string_view> marks,
+                                  uint64_t max_bytes) {
+  absl::StatusOr<std::string> text = ReadStart(file, max_bytes);
+  if (!text.ok()) return text.status();
+  Sheet sheet;
+  sheet.name_ = file.name();
+  // Excel on a Chinese Windows saves CSV in GBK.
+  sheet.text_ =
+      IsValidUtf8(*text) ? *std::move(text) : ToUtf8(*text, "GB18030").value_or(ToValidUtf8(*text));
+  for (const char separator : {',', ';', '\t', '|'}) {
+    sheet.separator_ = separator;
+    sheet.decimal_mark_ = separator == ';' ? ',' : '.';
+    sheet.next_ = 0;
+    for (int row = 0; row < kMostTitleRows && sheet.ReadRow(); ++row) {
+      sheet.headings_.clear();
+      for (const std::string& cell : sheet.cells_) sheet.headings_.push_back(Simplified(cell));
+      while (!sheet.headings_.empty() && sheet.headings_.back().empty()) sheet.headings_.pop_back();
+      if (sheet.headings_.size() > 1 && sheet.Column(marks)) return sheet;
+    }
+  }
+  return Sheet();
+}
+
+std::optional<size_t> Sheet::Column(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    const auto found = std::ranges::find(headings_, name);
+    if (found != headings_.end()) return found - headings_.begin();
+  }
+  return std::nullopt;
+}
+
+bool Sheet::Next(std::optional<size_t> spill) {
+  const auto is_blank = [](const std::string& cell) { return Trim(cell).empty(); };
+  const auto is_heading = [&] {  // As where slices were put end to end.
+    return cells_.size() > 1 && Simplified(cells_[0]) == headings_[0] &&
+           Simplified(cells_[1]) == headings_[1];
+  };
+  do {
+    if (!ReadRow()) return false;
+  } while (std::ranges::all_of(cells_, is_blank) || is_heading());
+  while (cells_.size() > headings_.size() && is_blank(cells_.back())) cells_.pop_back();
+  if (spill && cells_.size() > headings_.size()) {
+    const auto first = cells_.begin() + static_cast<ptrdiff_t>(*spill) + 1;
+    const auto last = first + (std::ssize(cells_) - std::ssize(headings_));
+    for (auto cell = first; cell != last; ++cell) cells_[*spill] += separator_ + *cell;
+    cells_.erase(first, last);
+  }
+  return true;
+}
+
+bool Sheet::ReadRow() {
+  if (next_ >= text_.size()) return false;
+  row_start_ = next_;
+  cells_.clear();
+  do {
+    cells_.push_back(ReadCell());
+  } while (next_ < text_.size() && text_[next_++] == separator_);
+  return true;
+}
+
+std::string Sheet::ReadCell() {
+  std::string cell;
+  while (next_ < text_.size() && text_[next_] == ' ') ++next_;
+  while (next_ < text_.size() && text_[next_] == '"') {
+    const size_t close = text_.find('"', next_ + 1);
+    if (close == std::string::npos) break;
+    cell.append(text_, next_ + 1, close - next_ - 1);
+    next_ = close + 1;
+    if (next_ < text_.size() && text_[next_] == '"') cell += '"';
+  }
+  const size_t start = next_;
+  while (next_ < text_.size() && text_[next_] != separator_ && text_[next_] != '\n' &&
+         text_[next_] != '\r')
+    ++next_;
+  return cell.append(text_, start, next_ - start);
+}
+
+int64_t Sheet::line() const {
+  return 1 + std::ranges::count(std::string_view(text_).substr(0, row_start_), '\n');
+}
+
+std::string_view Sheet::Text(std::optional<size_t> column) const {
+  std::string_view text = column && *column < cells_.size() ? Trim(cells_[*column]) : "";
+  // An apostrophe keeps a spreadsheet from running the cell as a formula.
+  if (text.starts_with('\'') && text.find_first_of("=+-@") == 1) text.remove_prefix(1);
+  return text == "N/A" ? "" : text;
+}
+
+void Sheet::DetectDecimalMark(std::initializer_list<std::optional<size_t>> columns) {
+  const size_t first_row = next_;
+  char proven = 0;
+  while (proven == 0 && Next()) {
+    for (const std::optional<size_t> column : columns) {
+      const std::string_view text = Text(column);
+      if (proven == 0 && text.find_first_not_of("0123456789.,") == std::string_view::npos)
+        proven = ProvenMark(text);
+    }
+  }
+  if (proven != 0) decimal_mark_ = proven;
+  next_ = first_row;
+}
+
+std::optional<double> Sheet::Number(std::optional<size_t> column) const {
+  std::string plain;
+  for (const char character : Text(column)) {
+    const bool groups_digits = character == '.' || character == ',' || character == '\'' ||
+                               character == ' ' || !absl::ascii_isascii(character);
+    if (character == decimal_mark_) {
+      plain += '.';
+    } else if (!groups_digits) {
+      plain += character;
+    }
+  }
+  const std::optional<double> number = ParseNumber<double>(plain);
+  return number && std::isfinite(*number) && *number >= 0 ? number : std::nullopt;
+}
+
+}  // namespace opblame::parser::msprof

@@ -1,0 +1,32 @@
+// The CSV files that the vendor's tool exports, for when the raw capture is gone.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "parser/io/file.h"
+#include "parser/msprof/capture.h"
+
+namespace opblame::parser::msprof {
+
+// The tables of one folder. A table may come in several slices.
+struct ExportedFiles {
+  std::string name;
+  std::vector<File> fusions;     // fusion_op
+  std::vector<File> runs;        // op_summary; or else kernel_details, or task_time
+  std::vector<File> statistics;  // op_statistic, which is used only if there are no runs
+
+  std::vector<File> All() const;
+};
+
+// Knows the tables by their headings. Of several exports into one folder, it takes the last.
+std::vector<ExportedFiles> FindExports(std::span<const File> files);
+
+// The capture has no events, and no start times. The time in op_statistic is that of runs with no
+// launch. A row that cannot be read is a problem, and costs only itself.
+absl::StatusOr<Capture> ReadExport(const ExportedFiles& files);
+
+}  // namespace opblame::parser::msprof

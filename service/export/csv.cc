@@ -1,0 +1,124 @@
+// The CSV export, and its simpler tables.
+#include <algorithm>
+#include <future>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "service/export/csv_table.h"
+#include "service/export/export.h"
+#include "service/export/tasks.h"
+
+namespace opblame::exporting {
+namespace {
+
+// A row for each fusion, where the vendor has one for every eight of its operators.
+absl::Status WriteFusionOp(const msprof::Capture& capture, const Sink& sink) {
+  CsvTable table(
+      capture, sink, "fusion_op",
+      "Device_id,Model Name,Model ID,Fusion Op,Original Ops,Memory Input(KB),Memory Output(KB),"
+      "Memory Weight(KB),Memory Workspace(KB),Memory Total(KB)",
+      capture.fusions.size());
+  for (const msprof::Fusion& fusion : capture.fusions) {
+    std::vector<std::string_view> originals;
+    for (const msprof::NameId name : capture.OriginalsOf(fusion))
+      originals.push_back(capture.names[name]);
+    const msprof::NameId model_name =
+        fusion.model == msprof::kNone ? 0 : capture.models[fusion.model].name;
+    TextFile& row = table.Row();
+    row << "host," << (model_name == 0 ? "" : Cell(capture.names[model_name])) << ','
+        << JoinedRun::ModelIdOf(capture, fusion.model) << ',' << Cell(capture.names[fusion.name])
+        << ',' << Cell(fmt::to_string(fmt::join(originals, ";")));
+    const auto [input, output, weight, workspace, total] = fusion.memory.Unwrapped();
+    for (const uint64_t bytes : {input, output, weight, workspace, total}) {
+      row << ',' << fmt::to_string(static_cast<double>(bytes) / 1024)
+          << (bytes % 1024 == 0 ? ".0" : "");
+    }
+    row << '\n';
+  }
+  return table.Close();
+}
+
+absl::Status WriteTaskTime(const msprof::Capture& capture, const Sink& sink) {
+  // A mixed kernel is listed once, as its subtask.
+  const auto is_listed = [&](const msprof::TaskRun& run) {
+    const msprof::Launch& launch = JoinedRun(capture, run).launch;
+    return launch.kind != msprof::LaunchKind::kParent || launch.kernel == msprof::kNone;
+  };
+  size_t row_count = 0;
+  for (const msprof::Device& device : capture.devices)
+    row_count += std::ranges::count_if(device.runs, is_listed);
+  CsvTable table(capture, sink, "task_time",
+                 "Device_id,kernel_name,kernel_type,stream_id,task_id,task_time(us),task_start(us),"
+                 "task_stop(us)",
+                 row_count);
+  const EnumNames enums;
+  NameCells cells(capture.names);
+  for (const msprof::Device& device : capture.devices) {
+    for (const msprof::TaskRun& run : device.runs) {
+      if (!is_listed(run) || !table.ok()) continue;
+      const JoinedRun joined(capture, run);
+      std::string_view type = enums.TaskType(joined.detail.task_type);
+      if (type.empty())
+        type =
+            run.launch == msprof::kNone ? enums.DeviceType(run) : cells[joined.launch.runtime_type];
+      table.Row() << device.id << ',' << cells[joined.launch.binary_name] << ',' << type << ','
+                  << run.stream << ',' << run.id << ',' << Micros{run.duration_ns} << ','
+                  << Micros{run.time_ns} << "\t," << Micros{run.end_ns()} << "\t\n";
+    }
+  }
+  return table.Close();
+}
+
+// The end of the last step that was over before this one's forward pass began.
+std::optional<int64_t> PreviousEnd(const std::vector<msprof::Step>& steps,
+                                   const msprof::Step& step) {
+  if (!step.forward_start_ns) return std::nullopt;
+  const auto later =
+      std::ranges::lower_bound(steps, *step.forward_start_ns, {}, &msprof::Step::end_ns);
+  return later == steps.begin() ? std::nullopt : std::optional((later - 1)->end_ns);
+}
+
+absl::Status WriteStepTrace(const msprof::Capture& capture, const Sink& sink) {
+  CsvTable table(
+      capture, sink, "step_trace",
+      "Device_id,Iteration ID,FP Start(us),BP End(us),Iteration End(us),Iteration Time(us),"
+      "FP to BP Time(us),Iteration Refresh(us),Data Aug Bound(us),Model ID",
+      0);
+  for (const msprof::Device& device : capture.devices) {
+    for (const msprof::Step& step : device.events.steps) {
+      TextFile& row = table.Row();
+      row << device.id << ',' << step.iteration;
+      for (const std::optional<int64_t> time_ns :
+           {step.forward_start_ns, step.backward_end_ns, std::optional(step.end_ns)}) {
+        time_ns ? row << ',' << Micros{*time_ns} << '\t' : row << ",N/A";
+      }
+      const auto write_span = [&](std::optional<int64_t> from, std::optional<int64_t> to) {
+        from&& to ? row << ',' << Micros{*to - *from} : row << ",N/A";
+      };
+      write_span(step.start_ns, step.end_ns);
+      write_span(step.forward_start_ns, step.backward_end_ns);
+      write_span(step.backward_end_ns, step.end_ns);
+      write_span(PreviousEnd(device.events.steps, step), step.forward_start_ns);
+      row << ',' << step.model_id << '\n';
+    }
+  }
+  return table.Close();
+}
+
+}  // namespace
+
+absl::Status WriteCsv(const msprof::Capture& capture, const Sink& sink) {
+  // op_summary is more than all of the others together.
+  auto summary = std::async(std::launch::async | std::launch::deferred,
+                            [&] { return WriteOpSummary(capture, sink); });
+  absl::Status status;
+  for (const auto write :
+       {WriteFusionOp, WriteOpStatistic, WriteTaskTime, WriteApiStatistic, WriteStepTrace}) {
+    if (status.ok()) status = write(capture, sink);
+  }
+  status.Update(summary.get());
+  return status;
+}
+
+}  // namespace opblame::exporting

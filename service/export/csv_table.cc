@@ -1,0 +1,45 @@
+#include "service/export/csv_table.h"
+
+#include <utility>
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+namespace opblame::exporting {
+namespace {
+
+constexpr size_t kRowsPerSlice = 1'000'000;
+
+}  // namespace
+
+std::string Cell(std::string_view text) {
+  if (text.empty()) return std::string(kMissing);
+  std::string cell(text);
+  // A spreadsheet skips white space before it looks for a formula.
+  const size_t first = cell.find_first_not_of(" \t\r\n");
+  if (first != std::string::npos && cell.find_first_of("=+-@") == first)
+    cell.insert(cell.begin(), '\'');
+  if (cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
+  return '"' + absl::StrReplaceAll(cell, {{"\"", "\"\""}}) + '"';
+}
+
+CsvTable::CsvTable(const parser::msprof::Capture& capture, const Sink& sink, std::string name,
+                   std::string heading, size_t row_count)
+    : capture_(capture),
+      name_(std::move(name)),
+      heading_(std::move(heading)),
+      is_sliced_(row_count > kRowsPerSlice),
+      file_(sink, "") {}
+
+TextFile& CsvTable::Row() {
+  if (written_count_ % kRowsPerSlice == 0) {
+    const std::string name =
+        is_sliced_ ? fmt::format("{}_slice_{}", name_, written_count_ / kRowsPerSlice) : name_;
+    file_.Close(StampedName(capture_, name, "csv")).IgnoreError();  // The last Close() has it.
+    file_ << heading_ << '\n';
+  }
+  ++written_count_;
+  return file_;
+}
+
+}  // namespace opblame::exporting

@@ -1,0 +1,30 @@
+// An Ascend capture, with its events, as the files that the vendor's tool would export.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/status.h>
+
+#include "parser/msprof/capture.h"
+
+namespace opblame::exporting {
+
+// Takes the next bytes of a file. Two threads may call it at once, for different files.
+using Sink = std::function<absl::Status(std::string_view file_name, std::string_view bytes)>;
+
+// The six summary tables. One with no rows is not written.
+absl::Status WriteCsv(const parser::msprof::Capture& capture, const Sink& sink);
+
+// Trace-event JSON, for Perfetto.
+absl::Status WriteTimeline(const parser::msprof::Capture& capture, const Sink& sink);
+
+// The vendor's unified SQLite database, with tables of fusions added.
+absl::Status WriteDatabase(const parser::msprof::Capture& capture, const Sink& sink);
+
+// A sentence for each set of core counters that is exported only as raw counts.
+std::vector<std::string> NotesOnCounters(const parser::msprof::Capture& capture);
+
+}  // namespace opblame::exporting

@@ -1,0 +1,128 @@
+"""Ascend profiles as users have them: in archives, or as exported CSV files."""
+
+import io
+import shutil
+import tarfile
+
+import pytest
+
+EXAMPLE = "examples/ascend"
+FUSIONS = [
+    ["Model Name", "Model ID", "Fusion Op", "Original Ops"]
+    + [f"Memory {size}(KB)" for size in ("Input", "Output", "Weight", "Workspace", "Total")],
+    ["网络", "1", "卷积", "a;b;c;d;e;f;g;h", "1200.0312", "0.5", "0", "0", "1200.5312"],
+    ["网络", "1", "卷积", "i", "1200.0312", "0.5", "0", "0", "1200.5312"],
+]
+SUMMARY = [
+    ["Device_id", "Model ID", "Op Name", "OP Type", "Task Type", "Task Duration(us)", "Block Dim"],
+    ["0", "1", "卷积", "Conv2D", "AI_CORE", "1.283", "1"],
+    ["0", "1", "卷积", "Conv2D", "AI_CORE", "1000.5", "1"],
+    ["0", "4294967295", "allReduce", "allReduce", "COMMUNICATION", "70", "0"],
+]
+
+
+def essentials(response):
+    fields = ("name", "op_type", "model", "members", "run_count", "total_ns", "memory", "role")
+    return [{field: kernel[field] for field in fields} for kernel in response["kernels"]]
+
+
+def write_table(path, rows, separator=",", mark=".", title="", encoding="utf-8", newline="\n"):
+    def cell(text):
+        text = text.replace(".", mark) if text[:1].isdigit() else text
+        return f'"{text}"' if separator in text else text
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lines = "".join(separator.join(map(cell, row)) + "\n" for row in rows)
+    path.write_text(title + lines, encoding, newline=newline)
+
+
+@pytest.mark.parametrize("form", ["zip", "gztar", "tar", "xztar"])
+def test_an_archive_answers_as_its_folder_does(opblame, server, tmp_path, form):
+    shutil.copytree(EXAMPLE, tmp_path / "files/作业_ascend_pt")
+    archive = shutil.make_archive(tmp_path / "packed/job", form, tmp_path / "files")
+    expected = opblame.json("kernels", EXAMPLE)
+    assert opblame.json("kernels", archive) == expected
+    assert opblame.json("kernels", tmp_path / "packed", "--server", server) == expected
+    assert opblame.json("kernels", tmp_path) == expected  # Not the folder and its copy as well.
+    assert (
+        opblame.json("export", archive, "--out", tmp_path / "out")["joined_ns"]
+        == expected["total_ns"]
+    )
+
+
+def test_a_cut_archive_gives_what_it_holds(opblame, tmp_path):
+    with tarfile.open(tmp_path / "job.tar", "w", dereference=True) as archive:
+        archive.add(EXAMPLE)
+        entry = tarfile.TarInfo("../../outside")
+        entry.size = 100_000
+        archive.addfile(entry, io.BytesIO(bytes(entry.size)))
+    whole = (tmp_path / "job.tar").read_bytes()
+    (tmp_path / "job.tar").write_bytes(whole[:-50_000])
+    response = opblame.json("kernels", tmp_path / "job.tar")
+    assert essentials(response) == essentials(opblame.json("kernels", EXAMPLE))
+    assert [problem["kind"] for problem in response["problems"]] == ["bad_archive"]
+    assert list((tmp_path / "home").iterdir()) == []
+
+
+def test_a_file_that_is_no_archive_is_named(opblame, tmp_path):
+    (tmp_path / "job.zip").write_text("<html>Please sign in</html>")
+    assert "job.zip is no zip or tar archive" in opblame.error("kernels", tmp_path / "job.zip")
+
+
+def test_our_own_export_reads_back(opblame, tmp_path):
+    opblame.run("export", EXAMPLE, "--out", tmp_path / "out")
+    expected = essentials(opblame.json("kernels", EXAMPLE))
+    assert essentials(opblame.json("kernels", tmp_path / "out", "--strict")) == expected
+
+
+def test_records_come_before_the_vendors_results(opblame, tmp_path):
+    capture = shutil.copytree(
+        f"{EXAMPLE}/PROF_000001_SYNTHETIC", tmp_path / "PROF", copy_function=shutil.copyfile
+    )
+    write_table(capture / "mindstudio_profiler_output/op_summary_20260101000000.csv", SUMMARY)
+    assert opblame.json("kernels", capture) == opblame.json("kernels", EXAMPLE)
+    for folder in capture.glob("*/data"):
+        shutil.rmtree(folder)
+    assert opblame.json("kernels", capture)["total_ns"] == "1001783"
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        {},
+        {"encoding": "utf-8-sig", "newline": "\r\n"},
+        {"encoding": "gbk"},
+        {"encoding": "utf-16", "separator": "\t"},
+        {"separator": ";", "mark": ","},
+        {"separator": ";", "title": "sep=;\nResults\n\n"},
+        {"mark": ","},
+    ],
+)
+def test_tables_as_a_spreadsheet_saves_them(opblame, tmp_path, style):
+    write_table(tmp_path / "out/fusion_op_0_1_1.csv", FUSIONS, **style)
+    write_table(tmp_path / "out/op_summary_0_1_1.csv", SUMMARY, **style)
+    [kernel] = opblame.json("kernels", tmp_path / "out", "--strict")["kernels"]
+    assert (kernel["name"], kernel["model"], kernel["members"]) == (
+        "卷积",
+        "网络",
+        list("abcdefghi"),
+    )
+    assert (kernel["total_ns"], kernel["memory"]["input_bytes"]) == ("1001783", "1228832")
+
+
+def test_slices_count_and_an_earlier_export_does_not(opblame, tmp_path):
+    for stamp in ("20250101000000", "20260101000000"):
+        for number in range(2):
+            write_table(
+                tmp_path / f"out/op_summary_slice_{number}_{stamp}.csv",
+                [SUMMARY[0], SUMMARY[number + 1]],
+            )
+    assert opblame.json("kernels", tmp_path / "out")["total_ns"] == "1001783"
+
+
+def test_a_bad_row_costs_itself_and_an_unquoted_comma_nothing(opblame, tmp_path):
+    path = tmp_path / "op_summary.csv"
+    path.write_text(",".join(SUMMARY[0]) + "\n0,1,a,b,Add,AI_CORE,2,1\n0,1,c,Add,AI_CORE,fast,1\n")
+    response = opblame.json("kernels", path)
+    assert [(k["name"], k["total_ns"]) for k in response["kernels"]] == [("a,b", "2000")]
+    assert response["problems"][0]["message"].startswith("line 3 does not give")
