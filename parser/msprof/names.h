@@ -27,6 +27,8 @@ class Names {
     return entry->second;
   }
 
+  void Reserve(size_t count) { ids_.reserve(count); }
+
   std::string_view operator[](NameId id) const { return texts_[id]; }
   size_t size() const { return texts_.size(); }
 

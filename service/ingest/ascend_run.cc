@@ -44,6 +44,7 @@ class RunBuilder final : public AscendRun {
     const bool has_times = std::ranges::any_of(capture.devices, &msprof::Device::has_times);
     kernel_nodes_.assign(capture.kernels.size(), kNone);
     operator_nodes_.assign(capture.names.size(), {});
+    operators_.reserve(std::min(capture.names.size(), capture.originals.size()));
     kernels_.reserve(capture.kernels.size());
     run_.memory.reserve(std::min(capture.kernels.size(), capture.fusions.size()));
     if (run_.fusion_records.empty()) run_.fusion_records.reserve(capture.fusions.size());

@@ -62,6 +62,8 @@ void Database::Closer::operator()(sqlite3* connection) const { sqlite3_close_v2(
 void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 absl::StatusOr<Database> Database::Open(const std::string& path, bool create) {
+  // Counting its memory takes a process-wide lock for every allocation.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   // With a folder in front, no name is taken for ":memory:" or a "file:" address.
   const std::string plain_path = path.starts_with('/') ? path : "./" + path;
   sqlite3* connection = nullptr;

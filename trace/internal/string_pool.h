@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory_resource>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -16,9 +17,22 @@ class StringPool {
   std::string_view operator[](uint32_t id) const { return texts_[id]; }
 
  private:
+  // With its hash at hand, the table grows without reading every string again.
+  struct Key {
+    size_t hash;
+    std::string_view text;
+
+    bool operator==(const Key&) const = default;
+
+    template <typename Hasher>
+    friend Hasher AbslHashValue(Hasher hasher, const Key& key) {
+      return Hasher::combine(std::move(hasher), key.hash);
+    }
+  };
+
   std::pmr::monotonic_buffer_resource arena_;
   std::vector<std::string_view> texts_ = {""};
-  absl::flat_hash_map<std::string_view, uint32_t> ids_;
+  absl::flat_hash_map<Key, uint32_t> ids_;
 };
 
 }  // namespace opblame::trace::internal

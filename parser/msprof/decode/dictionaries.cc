@@ -1,5 +1,6 @@
 #include "parser/msprof/decode/dictionaries.h"
 
+#include <algorithm>
 #include <string>
 
 #include <fmt/core.h>
@@ -42,13 +43,15 @@ absl::Status ForEachEntry(
     }
     std::string bytes(segment.size(), '\0');
     if (absl::Status status = segment.Read(0, bytes); !status.ok()) return status;
+    std::string repaired;
     std::string_view rest = bytes;
     if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
     while (!rest.empty()) {
       const Place place = segment.PlaceOf(bytes.size() - rest.size());
-      const std::string_view line = TakeLine(rest);
+      std::string_view line = TakeLine(rest);
+      if (!IsValidUtf8(line)) line = repaired = ToValidUtf8(line);
       if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-        visit(ToValidUtf8(Trim(line.substr(0, colon))), ToValidUtf8(line.substr(colon + 1)), place);
+        visit(Trim(line.substr(0, colon)), line.substr(colon + 1), place);
       } else if (!Trim(line).empty()) {
         problems.Add("bad_dictionary_line", place, "the line is not of the form KEY:TEXT");
       }
@@ -59,6 +62,11 @@ absl::Status ForEachEntry(
 
 absl::Status Dictionaries::Load(const Folder& host) {
   folder_name_ = host.name;
+  constexpr uint64_t kTypicalLineBytes = 40;
+  const size_t expected_count =
+      std::min(TotalSize(host.SlicesOf(kHashFamily)), kMaxDictionaryBytes) / kTypicalLineBytes;
+  hashes_.reserve(expected_count);
+  names_.Reserve(expected_count);
   for (const UsualType& usual : kUsualTypes) {
     types_[{usual.level, usual.type}] = names_.Intern(usual.name);
   }

@@ -38,7 +38,10 @@ class Dictionaries {
     return found != hashes_.end() ? found->second : AddUnknown(hash);
   }
 
-  // The same for a field that need not be a hash, so that an unknown one is no problem.
+  // Starts fetching an entry that is about to be resolved. A large dictionary is in no cache.
+  void Prefetch(Hash hash) const { hashes_.prefetch(hash); }
+
+  // Resolve() for a field that need not be a hash, so that an unknown one is no problem.
   NameId ResolveIfKnown(Hash hash) const {
     const auto found = hashes_.find(hash);
     return found != hashes_.end() ? found->second : 0;

@@ -22,6 +22,7 @@ class FusionMerger {
   absl::Status Run() {
     FamilyReader<FusionOpInfo> reader(host_.folder, capture_.problems);
     ReserveColumn(capture_.fusions, reader.capacity());
+    ReserveColumn(capture_.originals, 8 * reader.capacity());
     return reader.ForEach([&](const FusionOpInfo& record) {
       if (record.originals.overflows()) {
         return capture_.problems.Add(
@@ -29,6 +30,7 @@ class FusionMerger {
             fmt::format("a fusion record claims {} operators, and has room for 8",
                         record.originals.count));
       }
+      for (const Hash hash : record.originals.items()) host_.dictionaries.Prefetch(hash);
       if (!Continues(record)) Begin(record, reader);
       Extend(record);
     });
