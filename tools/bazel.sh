@@ -39,6 +39,8 @@ use_debian_bazel() {
   bazel_command=(/usr/bin/bazel)
   {
     echo "common --override_repository=rules_java=/usr/share/bazel/rules/java"
+    # Its other sandbox prints pages of debugging output.
+    echo "build --spawn_strategy=processwrapper-sandbox,local"
     stub_repository rules_cc cc/defs.bzl "$(printf 'def %s(**k): native.%s(**k)\n' \
       cc_binary{,} cc_import{,} cc_library{,} cc_test{,} cc_toolchain{,} cc_toolchain_suite{,})"
     stub_repository remote_coverage_tools BUILD "$(printf \

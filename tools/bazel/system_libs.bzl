@@ -35,7 +35,7 @@ _STATIC_PREFIXES = ["absl_", "address_sorting", "gpr", "grpc", "protobuf", "upb"
 _LIBRARY = """
 cc_library(
     name = "{name}",
-    linkopts = select({{"{static_deps}": {static}, "//conditions:default": {shared}}}),
+    linkopts = select({{":static_deps": {static}, "//conditions:default": {shared}}}),
 )
 """
 
@@ -61,7 +61,6 @@ def _library(ctx, name, packages):
         flags = ["-lgrpc++_reflection"] + flags
     return _LIBRARY.format(
         name = name,
-        static_deps = Label("//tools/bazel:static_deps"),
         static = ["-Wl,--start-group"] + [_as_static(flag) for flag in flags] + ["-Wl,--end-group"],
         shared = flags,
     )
@@ -78,6 +77,7 @@ def _system_libs_impl(ctx):
     ctx.file("BUILD", "\n".join([
         'load("@rules_cc//cc:defs.bzl", "cc_library")',
         'package(default_visibility = ["//visibility:public"])',
+        'config_setting(name = "static_deps", define_values = {"deps": "static"})',
         "exports_files(%s)" % files.keys(),
     ] + [_library(ctx, name, packages) for name, packages in _LIBRARIES.items()]))
 
