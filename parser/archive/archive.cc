@@ -85,7 +85,8 @@ class Unpacker {
     if (archive_read_open1(source.get()) != ARCHIVE_OK) {
       if (!source.status().ok()) return source.status();
       return absl::InvalidArgumentError(
-          fmt::format("{} is no zip or tar archive: {}", file.name(), source.Error()));
+          fmt::format("{} is no zip or tar archive, or is damaged at its start: {}", file.name(),
+                      source.Error()));
     }
     archive_entry* entry = nullptr;
     int code = 0;
@@ -130,7 +131,8 @@ class Unpacker {
     if (archive_entry_filetype(entry) != AE_IFREG) return absl::OkStatus();
     la_ssize_t count = 0;
     while ((count = archive_read_data(source.get(), buffer_.data(), buffer_.size())) > 0) {
-      if ((byte_count_ += count) > limits_.max_bytes) return TooLarge(file);
+      byte_count_ += count;
+      if (byte_count_ > limits_.max_bytes) return TooLarge(file);
       if (absl::Status status = spool_.Append({buffer_.data(), static_cast<size_t>(count)});
           !status.ok())
         return status;

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -21,6 +22,9 @@ struct ExportedFiles {
 
   std::vector<File> All() const;
 };
+
+// The outermost PROF_* or *_ascend_pt folder in `path`, which is one process's. Empty if none is.
+std::string_view ProcessFolderOf(std::string_view path);
 
 // Knows the tables by their headings. Of several exports into one folder, it takes the last.
 std::vector<ExportedFiles> FindExports(std::span<const File> files);

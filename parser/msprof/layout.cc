@@ -86,6 +86,14 @@ class Finder {
   }
 
   void AddSlice(const File& file, std::string_view path, std::string_view base) {
+    constexpr std::string_view kDone = ".done";
+    if (base.ends_with(kDone)) {
+      // A note with no slice shows that one was lost, even the last. An empty one stands in.
+      const std::string_view name =
+          std::string_view(file.name()).substr(0, file.name().size() - kDone.size());
+      if (by_name_.contains(name)) return;
+      return AddSlice(File::InMemory(name, ""), path, base.substr(0, base.size() - kDone.size()));
+    }
     const std::string_view suffix = TakeLastPart(base, '.');
     if (!suffix.starts_with("slice_")) return;
     const std::optional<uint32_t> number = ParseNumber<uint32_t>(suffix.substr(6));

@@ -94,6 +94,10 @@ class DeviceReader {
                     "stopped early, or made with --task-time=off");
       return false;
     }
+    if (!info_.device_clock) {
+      problems_.Add("no_device_clock", {folder_.name},
+                    "its info.json gives no hwts_frequency, so the device has no times");
+    }
     return info_.device_clock.has_value();
   }
 

@@ -61,7 +61,7 @@ absl::StatusOr<v1::ExportResponse> Export(const Context& context,
       return absl::OkStatus();
     });
   };
-  ASSIGN_OR_RETURN(Run run, ingest::ReadRawCaptures(captures, msprof::Detail::kEvents, write));
+  ASSIGN_OR_RETURN(Run run, ingest::ReadRawCaptures(captures, write));
   run.notes.insert(run.notes.end(), notes.begin(), notes.end());
   problems.Merge(run.problems);
 

@@ -1,5 +1,7 @@
 #include "service/cli/inputs.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <functional>
@@ -10,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "parser/archive/archive.h"
+#include "service/cli/terminal.h"
 #include "service/ingest/ingest.h"
 #include "service/status_macros.h"
 
@@ -20,6 +23,11 @@ constexpr std::string_view kRunPrefix = "run:";
 
 void SortByName(std::vector<parser::File>& files) {
   std::ranges::sort(files, {}, &parser::File::name);
+}
+
+void WarnOfSkipping(std::string_view name, std::string_view advice) {
+  const Terminal errors(STDERR_FILENO, "never", std::nullopt);
+  errors.Print({"warning: ", name, " is not read; ", advice}).IgnoreError();
 }
 
 // Archives stay packed, for the handler to open. One that merely lies in a folder beside a profile
@@ -35,8 +43,16 @@ absl::StatusOr<Input> SelectOwn(std::vector<parser::File> files,
   Input input;
   if (selection.ok()) input.files = std::move(selection->files);
   for (const parser::File& archive : archives) {
-    if (!selection.ok() || std::ranges::count(names, archive.name()) > 0)
+    if (!selection.ok() || std::ranges::count(names, archive.name()) > 0) {
       input.files.push_back(archive);
+    } else {
+      WarnOfSkipping(archive.name(), "name it too if it is not a copy");
+    }
+  }
+  for (const std::string& name : names) {
+    if (name.ends_with(".csv") && std::ranges::count(input.files, name, &parser::File::name) == 0) {
+      WarnOfSkipping(name, "it seems to repeat another input, or is no table of kernels");
+    }
   }
   SortByName(input.files);
   return input;

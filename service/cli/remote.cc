@@ -129,6 +129,10 @@ absl::Status CallServer(const std::string& address, const Message& request,
                         std::span<const parser::File> files, Message& response,
                         const api::Output& output) {
   ASSIGN_OR_RETURN(const server::Address parsed, server::Address::Parse(address));
+  if (const google::protobuf::LogSilencer silencer;
+      !std::unique_ptr<Message>(request.New())->ParseFromString(request.SerializeAsString())) {
+    return absl::InvalidArgumentError("an argument is not valid UTF-8, which a server needs");
+  }
   Call call(parsed, MethodTaking(request));
   call.Write(request);
   absl::Status own_status = UploadFiles(call, request, files);

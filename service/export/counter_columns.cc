@@ -95,7 +95,8 @@ CounterColumns::Core CounterColumns::AddCore(const msprof::CoreSetup& setup,
       core.raw.push_back(1 << core.raw.size());
       names_.push_back(fmt::format("{}event_{:#x}", prefix, event));
     }
-  } else if ((core.cache_misses = CountersOf(setup, kCacheMissEvent)) != 0) {
+  } else if (CountersOf(setup, kCacheMissEvent) != 0) {
+    core.cache_misses = CountersOf(setup, kCacheMissEvent);
     core.cache_requests = CountersOf(setup, kCacheRequestEvent);
     names_.push_back(prefix + "icache_miss_rate");
   }

@@ -1,6 +1,7 @@
 #include "service/ingest/ascend.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <string>
 #include <utility>
@@ -24,44 +25,67 @@ bool HasRecords(const msprof::CaptureFiles& capture) {
                              [](const auto& device) { return !device.second.families.empty(); });
 }
 
-// A capture's records are often deleted once they have been exported.
-std::vector<msprof::ExportedFiles> ExportsInPlaceOf(
-    const std::vector<msprof::CaptureFiles>& captures, std::span<const parser::File> files) {
-  if (std::ranges::any_of(captures, HasRecords)) return {};
-  return msprof::FindExports(files);
-}
+struct Sources {
+  std::vector<msprof::CaptureFiles> captures;
+  std::vector<msprof::ExportedFiles> exports;
+};
 
-std::vector<parser::File> FilesOf(const auto& groups) {
-  std::vector<parser::File> files;
-  for (const auto& group : groups) {
-    for (parser::File& file : group.All()) files.push_back(std::move(file));
+// A capture's records are often deleted once they have been exported, and then the export stands
+// in. One in no process's folder is taken to repeat whatever records there are.
+Sources FindSources(std::span<const parser::File> files) {
+  Sources sources = {msprof::FindCaptures(files)};
+  std::set<std::string, std::less<>> with_records;
+  for (const msprof::CaptureFiles& capture : sources.captures) {
+    if (HasRecords(capture))
+      with_records.insert({"", std::string(msprof::ProcessFolderOf(capture.name))});
   }
-  return files;
+  std::vector<parser::File> others;
+  for (const parser::File& file : files) {
+    if (!with_records.contains(msprof::ProcessFolderOf(file.name()))) others.push_back(file);
+  }
+  sources.exports = msprof::FindExports(others);
+  if (!sources.exports.empty()) std::erase_if(sources.captures, std::not_fn(HasRecords));
+  return sources;
 }
 
 std::vector<parser::File> Select(std::span<const parser::File> files) {
-  const std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(files);
-  const std::vector<msprof::ExportedFiles> exports = ExportsInPlaceOf(captures, files);
-  return exports.empty() ? FilesOf(captures) : FilesOf(exports);
+  const Sources sources = FindSources(files);
+  std::vector<parser::File> own;
+  const auto add = [&](const auto& groups) {
+    for (const auto& group : groups) std::ranges::move(group.All(), std::back_inserter(own));
+  };
+  add(sources.captures);
+  add(sources.exports);
+  return own;
 }
 
-absl::StatusOr<Run> ReadExports(const std::vector<msprof::ExportedFiles>& exports) {
+absl::StatusOr<Run> ReadSources(const Sources& sources, msprof::Detail detail,
+                                const VisitCapture& visit) {
   const auto builder = AscendRun::Make();
-  for (const msprof::ExportedFiles& files : exports) {
+  std::set<std::string> undecoded;
+  for (const msprof::CaptureFiles& files : sources.captures) {
+    ASSIGN_OR_RETURN(const msprof::Capture capture, msprof::ReadCapture(files, detail));
+    RETURN_IF_ERROR(builder->Add(capture));
+    if (visit) RETURN_IF_ERROR(visit(capture));
+    for (std::string& family : msprof::UndecodedFamilies(files))
+      undecoded.insert(std::move(family));
+  }
+  for (const msprof::ExportedFiles& files : sources.exports) {
     ASSIGN_OR_RETURN(const msprof::Capture capture, msprof::ReadExport(files));
     RETURN_IF_ERROR(builder->Add(capture));
   }
   Run run = builder->Finish();
-  if (run.stats.empty())
+  run.format = kAscend.name;
+  if (!undecoded.empty())
+    run.notes.push_back(fmt::format("Not decoded: {}.", fmt::join(undecoded, ", ")));
+  if (!sources.exports.empty() && run.stats.empty()) {
     run.notes.emplace_back("Each kernel's time is in op_summary.csv, or in the raw capture.");
+  }
   return run;
 }
 
 absl::StatusOr<Run> Read(std::span<const parser::File> files) {
-  const std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(files);
-  const std::vector<msprof::ExportedFiles> exports = ExportsInPlaceOf(captures, files);
-  return exports.empty() ? ReadRawCaptures(captures, msprof::Detail::kKernels)
-                         : ReadExports(exports);
+  return ReadSources(FindSources(files), msprof::Detail::kKernels, {});
 }
 
 }  // namespace
@@ -83,23 +107,9 @@ absl::StatusOr<std::vector<msprof::CaptureFiles>> FindRawCaptures(
                   job));
 }
 
-absl::StatusOr<Run> ReadRawCaptures(
-    std::span<const msprof::CaptureFiles> captures, msprof::Detail detail,
-    const std::function<absl::Status(const msprof::Capture&)>& visit) {
-  const auto builder = AscendRun::Make();
-  std::set<std::string> undecoded;
-  for (const msprof::CaptureFiles& files : captures) {
-    ASSIGN_OR_RETURN(const msprof::Capture capture, msprof::ReadCapture(files, detail));
-    RETURN_IF_ERROR(builder->Add(capture));
-    if (visit) RETURN_IF_ERROR(visit(capture));
-    for (std::string& family : msprof::UndecodedFamilies(files))
-      undecoded.insert(std::move(family));
-  }
-  Run run = builder->Finish();
-  run.format = kAscend.name;
-  if (!undecoded.empty())
-    run.notes.push_back(fmt::format("Not decoded: {}.", fmt::join(undecoded, ", ")));
-  return run;
+absl::StatusOr<Run> ReadRawCaptures(const std::vector<msprof::CaptureFiles>& captures,
+                                    const VisitCapture& visit) {
+  return ReadSources({captures}, msprof::Detail::kEvents, visit);
 }
 
 }  // namespace opblame::ingest

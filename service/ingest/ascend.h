@@ -19,9 +19,10 @@ extern const Format kAscend;
 absl::StatusOr<std::vector<parser::msprof::CaptureFiles>> FindRawCaptures(
     std::span<const parser::File> files, std::string_view job, parser::Problems& problems);
 
-// Their run. `visit`, if given, sees each capture while it is in memory.
-absl::StatusOr<Run> ReadRawCaptures(
-    std::span<const parser::msprof::CaptureFiles> captures, parser::msprof::Detail detail,
-    const std::function<absl::Status(const parser::msprof::Capture&)>& visit = {});
+using VisitCapture = std::function<absl::Status(const parser::msprof::Capture&)>;
+
+// Their run. `visit` sees each capture, with its events, while it is in memory.
+absl::StatusOr<Run> ReadRawCaptures(const std::vector<parser::msprof::CaptureFiles>& captures,
+                                    const VisitCapture& visit);
 
 }  // namespace opblame::ingest

@@ -171,22 +171,30 @@ class RunBuilder final : public AscendRun {
     });
   }
 
+  // As when the call that launched it is lost.
+  bool IsNamelessKernel(const msprof::Launch& launch) const {
+    return launch.kind == msprof::LaunchKind::kOther &&
+           capture_->names[launch.runtime_type].starts_with("KERNEL");
+  }
+
   absl::Status AddRank(const msprof::Device& device) {
     Rank rank = {static_cast<int32_t>(run_.ranks.size()), capture_->name, capture_->host_name,
                  device.id, capture_->chip.name};
     std::vector<Timing> timings(capture_->kernels.size());
     for (const msprof::TaskRun& run : device.runs) {
-      if ((all_time_ns_ += run.duration_ns) > kMaxTotalNs) {
+      all_time_ns_ += run.duration_ns;
+      if (all_time_ns_ > kMaxTotalNs) {
         return absl::InvalidArgumentError(fmt::format(
             "{}: its tasks take over a century; hwts_frequency in info.json must be wrong",
             capture_->name));
       }
-      if (run.launch == kNone) {
-        if (run.IsOnComputeCore()) rank.unjoined_ns += run.duration_ns;
-      } else if (const msprof::Launch& launch = capture_->launches[run.launch];
-                 launch.kind == msprof::LaunchKind::kCompute) {
-        timings[launch.kernel].Add(run.duration_ns);
+      const msprof::Launch* launch =
+          run.launch == kNone ? nullptr : &capture_->launches[run.launch];
+      if (launch != nullptr && launch->kind == msprof::LaunchKind::kCompute) {
+        timings[launch->kernel].Add(run.duration_ns);
         rank.total_ns += run.duration_ns;
+      } else if (run.IsOnComputeCore() && (launch == nullptr || IsNamelessKernel(*launch))) {
+        rank.unjoined_ns += run.duration_ns;
       }
     }
     std::map<NodeId, Timing> by_node;  // Two loads of one model have the same nodes.

@@ -50,6 +50,13 @@ absl::StatusOr<Run> ReadRun(std::span<const parser::File> files) {
   const auto archive = std::ranges::find_if(files, parser::IsArchive);
   std::string place = archive == files.end() ? "the uploaded files" : archive->name();
   if (!problems.list().empty()) place = "what can be read of " + place;
+  if (const auto inner = std::ranges::find_if(unpacked, parser::IsArchive);
+      inner != unpacked.end()) {
+    problems.Add("nested_archive", {inner->name()},
+                 "an archive within an archive is not read; unpack the outer one",
+                 std::ranges::count_if(unpacked, parser::IsArchive));
+    place += " (unpack it, to read the archives within it)";
+  }
   ASSIGN_OR_RETURN(const Selection selection, SelectFiles(unpacked, place));
   ASSIGN_OR_RETURN(Run run, selection.format->read(selection.files));
   if (run.format.empty()) run.format = selection.format->name;

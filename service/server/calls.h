@@ -41,7 +41,9 @@ absl::StatusOr<Response> HandleUpload(Handler<Request, Response> handler, store:
                                       api::Output output = {}) {
   Request request;
   Upload upload;
-  if (stream.Read(&request) && request.has_chunk()) RETURN_IF_ERROR(upload.Add(request.chunk()));
+  if (!stream.Read(&request))
+    return absl::InvalidArgumentError("the call has no valid first message");
+  if (request.has_chunk()) RETURN_IF_ERROR(upload.Add(request.chunk()));
   for (Request next; stream.Read(&next);) {
     if (next.has_chunk()) RETURN_IF_ERROR(upload.Add(next.chunk()));
   }

@@ -100,7 +100,9 @@ Doc RoleTable(const v1::ListKernelsResponse& response, int width) {
 Doc NeverRan(const v1::ListKernelsResponse& response) {
   if (response.never_ran_count() == 0 || response.run_count() == 0) return {};
   return printer::Paragraph(
-      fmt::format("{} never ran: {}", Count(response.never_ran_count(), "kernel"),
+      fmt::format("{} {}: {}", Count(response.never_ran_count(), "kernel"),
+                  response.input().unjoined_ns() > 0 ? "never ran, or could not be joined to a time"
+                                                     : "never ran",
                   List(ViewsOf(response.never_ran_examples()), response.never_ran_count())));
 }
 

@@ -44,6 +44,7 @@ def test_an_archive_answers_as_its_folder_does(opblame, server, tmp_path, form):
     assert opblame.json("kernels", archive) == expected
     assert opblame.json("kernels", tmp_path / "packed", "--server", server) == expected
     assert opblame.json("kernels", tmp_path) == expected  # Not the folder and its copy as well.
+    assert f"{archive} is not read" in opblame.run("kernels", tmp_path).stderr
     assert (
         opblame.json("export", archive, "--out", tmp_path / "out")["joined_ns"]
         == expected["total_ns"]
@@ -126,3 +127,43 @@ def test_a_bad_row_costs_itself_and_an_unquoted_comma_nothing(opblame, tmp_path)
     response = opblame.json("kernels", path)
     assert [(k["name"], k["total_ns"]) for k in response["kernels"]] == [("a,b", "2000")]
     assert response["problems"][0]["message"].startswith("line 3 does not give")
+
+
+@pytest.mark.parametrize(
+    ("rows", "total_ns", "bad_row_count"),
+    [
+        ("a;AI_CORE;12.345\nb;AI_CORE;7.250", 19_595, 0),
+        ("a;AI_CORE;1.234,5\nb;AI_CORE;1\u00a0000", 2_234_500, 0),
+        ("a;AI_CORE;1,5\nb;AI_CORE;7.25\nc;AI_CORE;3毫秒", 1500, 2),
+        ("a;AI_CORE;2;a remark", 2000, 0),
+        ("a;AI_CORE;2\nTotal;;2", 2000, 1),
+    ],
+)
+def test_no_number_is_silently_misread(opblame, tmp_path, rows, total_ns, bad_row_count):
+    (tmp_path / "times.csv").write_text(f"Op Name;Task Type;Task Duration(us)\n{rows}", "utf-8")
+    response = opblame.json("kernels", tmp_path / "times.csv")
+    assert int(response["total_ns"]) == total_ns
+    assert sum(int(problem["count"]) for problem in response["problems"]) == bad_row_count
+
+
+def test_a_missing_column_is_named(opblame, tmp_path):
+    (tmp_path / "times.csv").write_text("Op Name,Task Type,Task Duration(ms)\na,AI_CORE,1\n")
+    assert "no column `Task Duration(us)`" in opblame.error("kernels", tmp_path / "times.csv")
+
+
+def test_a_copy_counts_once_and_a_missing_slice_is_noticed(opblame, tmp_path):
+    for name in ("op_summary_slice_1.csv", "op_summary_slice_1 (1).csv"):
+        write_table(tmp_path / "out" / name, SUMMARY)
+    assert opblame.json("kernels", tmp_path / "out")["total_ns"] == "1001783"
+    response = opblame.json("kernels", tmp_path / "out/op_summary_slice_1.csv")
+    assert [problem["kind"] for problem in response["problems"]] == ["missing_slice"]
+
+
+def test_each_rank_is_read_in_the_form_that_it_has(opblame, tmp_path):
+    job = shutil.copytree(EXAMPLE, tmp_path / "job")
+    write_table(job / "PROF_2/mindstudio_profiler_output/op_summary.csv", SUMMARY)
+    details = [["Name", "Accelerator Core", "Duration(us)"], ["k", "AI_CORE", "5"]]
+    write_table(job / "3_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv", details)
+    alone = int(opblame.json("kernels", EXAMPLE)["total_ns"])
+    response = opblame.json("kernels", job)
+    assert (response["input"]["rank_count"], int(response["total_ns"])) == (3, alone + 1_006_783)

@@ -68,6 +68,10 @@ def test_files_are_answered_without_being_kept(opblame, server):
     assert opblame.json("runs", "--server", server)["runs"] == []
 
 
+def test_an_argument_that_is_not_utf8_is_refused(opblame, server):
+    assert "not valid UTF-8" in opblame.error("why", "\udcff", EXAMPLE, "--server", server)
+
+
 def test_a_large_answer_is_streamed_or_paged(opblame, server, call, proto, tmp_path):
     writer = Writer()
     for i in range(1200):

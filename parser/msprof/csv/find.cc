@@ -35,7 +35,7 @@ Table TableOf(const File& file) {
     return sheet->Column({a}) && sheet->Column({b});
   };
   if (has("fusionop", "originalops")) return Table::kFusionOp;
-  if (has("opname", "taskdurationus")) return Table::kOpSummary;
+  if (has("opname", "taskdurationus") || has("opname", "tasktype")) return Table::kOpSummary;
   if (has("acceleratorcore", "durationus")) return Table::kKernelDetails;
   if (has("kernelname", "tasktimeus")) return Table::kTaskTime;
   return has("coretype", "totaltimeus") ? Table::kOpStatistic : Table::kOther;
@@ -49,7 +49,23 @@ std::string_view WithoutStamp(std::string_view name) {
   return stem.size() - digits_start == kStampLength ? stem.substr(0, digits_start) : name;
 }
 
+// As a browser or a file manager leaves beside the original.
+bool IsCopyOfAny(const File& file, const std::vector<File>& others) {
+  return std::ranges::any_of(others, [&](const File& other) {
+    return other.size() == file.size() && other.ReadAll() == file.ReadAll();
+  });
+}
+
 }  // namespace
+
+std::string_view ProcessFolderOf(std::string_view path) {
+  for (size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+    end = path.find('/', start);
+    const std::string_view part = path.substr(start, end - start);
+    if (part.starts_with("PROF_") || part.ends_with("_ascend_pt")) return path.substr(0, end);
+  }
+  return "";
+}
 
 std::vector<File> ExportedFiles::All() const {
   std::vector<File> all = fusions;
@@ -60,27 +76,30 @@ std::vector<File> ExportedFiles::All() const {
 
 std::vector<ExportedFiles> FindExports(std::span<const File> files) {
   std::map<std::string_view, std::pair<const File*, Table>> latest;
-  Table best_runs = Table::kTaskTime;
+  // PyTorch's profiler writes kernel_details in another folder than the other tables.
+  std::map<std::string_view, Table> best_by_process;
   for (const File& file : files) {
     const Table table = TableOf(file);
     if (table == Table::kOther) continue;
     auto& entry = latest[WithoutStamp(file.name())];
     if (entry.first == nullptr || entry.first->name() < file.name()) entry = {&file, table};
-    // PyTorch's profiler writes kernel_details in another folder, so this holds for all of them.
-    best_runs = std::min(best_runs, table);
+    Table& best =
+        best_by_process.try_emplace(ProcessFolderOf(file.name()), Table::kTaskTime).first->second;
+    best = std::min(best, table);
   }
   std::map<std::string, ExportedFiles> folders;
   for (const auto& [stem, entry] : latest) {
     const auto [file, table] = entry;
+    const Table best_runs = best_by_process[ProcessFolderOf(file->name())];
     if (table != best_runs && table <= Table::kTaskTime) continue;
     const size_t slash = file->name().rfind('/');
     const std::string name = slash == std::string::npos ? "." : file->name().substr(0, slash);
     ExportedFiles& folder = folders[name];
     folder.name = name;
-    (table == Table::kFusionOp ? folder.fusions
-     : table == best_runs      ? folder.runs
-                               : folder.statistics)
-        .push_back(*file);
+    std::vector<File>& slices = table == Table::kFusionOp ? folder.fusions
+                                : table == best_runs      ? folder.runs
+                                                          : folder.statistics;
+    if (!IsCopyOfAny(*file, slices)) slices.push_back(*file);
   }
   std::vector<ExportedFiles> found;
   for (auto& [name, folder] : folders) {

@@ -24,6 +24,26 @@ bool IsCompute(std::string_view task_type) {
          task_type != "WRITE_BACK" && task_type != "INVALID";
 }
 
+bool IsTaskType(std::string_view text) {
+  return !text.empty() &&
+         text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string_view::npos;
+}
+
+void CheckSlices(const std::vector<File>& files, Problems& problems) {
+  std::map<uint32_t, const File*> slices;
+  for (const File& file : files) {
+    const size_t mark = file.name().rfind("_slice_");
+    if (mark == std::string::npos) continue;
+    const std::string_view rest = std::string_view(file.name()).substr(mark + 7);
+    if (const auto number = ParseNumber<uint32_t>(rest.substr(0, rest.find_first_of("_."))))
+      slices[*number] = &file;
+  }
+  if (slices.empty()) return;
+  const auto [last, file] = *slices.rbegin();
+  problems.Add("missing_slice", {file->name()}, "slices before this one are missing",
+               uint64_t{last} + 1 - slices.size());
+}
+
 class ExportReader {
  public:
   absl::StatusOr<Capture> Read(const ExportedFiles& files) && {
@@ -35,6 +55,7 @@ class ExportReader {
       if (files.runs.empty()) status.Update(ReadStatistics(file));
     }
     if (!status.ok()) return status;
+    CheckSlices(files.runs, capture_.problems);
     for (auto& [id, device] : devices_) capture_.devices.push_back(std::move(device));
     ExplainKernels(capture_);
     return std::move(capture_);
@@ -52,10 +73,12 @@ class ExportReader {
     const auto sizes = {size("input"), size("output"), size("weight"), size("workspace"),
                         size("total")};
     sheet->DetectDecimalMark(sizes);
-    while (sheet->Next(originals)) {
+    while (sheet->Next()) {
+      if (!sheet->Number(size("input"))) sheet->Rejoin(originals);
       std::vector<uint64_t> bytes;
       for (const std::optional<size_t> column : sizes) {
-        const std::optional<double> kib = sheet->Text(column).empty() ? 0 : sheet->Number(column);
+        const std::optional<double> kib =
+            sheet->Text(column).empty() && !sheet->IsBlank(column) ? 0 : sheet->Number(column);
         if (kib)
           bytes.push_back(static_cast<uint64_t>(std::min(std::round(*kib * 1024), 0x1p64 - 2048)));
       }
@@ -100,11 +123,18 @@ class ExportReader {
     const auto type = sheet->Column({"optype", "type"});
     const auto task_type = sheet->Column({"tasktype", "kerneltype", "acceleratorcore"});
     const auto duration = sheet->Column({"taskdurationus", "tasktimeus", "durationus"});
-    sheet->DetectDecimalMark({duration});
-    while (sheet->Next(name)) {
+    if (!duration) {
+      return absl::InvalidArgumentError(
+          fmt::format("{} has no column `Task Duration(us)`", file.name()));
+    }
+    sheet->DetectDecimalMark(
+        {duration, sheet->Column({"taskstarttimeus", "taskstartus", "starttimeus"})});
+    while (sheet->Next()) {
+      if (!IsTaskType(sheet->Text(task_type))) sheet->Rejoin(name);
       const std::optional<double> us = sheet->Number(duration);
-      if (!sheet->row_is_complete() || !us || *us > kLongestTimeUs) {
-        Reject(*sheet, "an operator's name and its time in microseconds");
+      // A row with no task type is someone's total.
+      if (!sheet->row_is_complete() || sheet->IsBlank(task_type) || !us || *us > kLongestTimeUs) {
+        Reject(*sheet, "an operator's name, its task type and its time in microseconds");
         continue;
       }
       Device& device = DeviceOf(*sheet);
@@ -128,7 +158,9 @@ class ExportReader {
     if (!sheet.ok()) return sheet.status();
     const auto total = sheet->Column({"totaltimeus"});
     sheet->DetectDecimalMark({total});
-    while (sheet->Next(sheet->Column({"optype"}))) {
+    while (sheet->Next()) {
+      if (!IsTaskType(sheet->Text(sheet->Column({"coretype"}))))
+        sheet->Rejoin(sheet->Column({"optype"}));
       const std::optional<double> us = sheet->Number(total);
       if (us && *us <= kLongestTimeUs) {
         DeviceOf(*sheet).runs.emplace_back().duration_ns = std::llround(*us * 1000);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 
 #include "parser/io/text.h"
 
@@ -52,7 +53,6 @@ absl::StatusOr<Sheet> Sheet::Open(const File& file, std::initializer_list<std::s
       IsValidUtf8(*text) ? *std::move(text) : ToUtf8(*text, "GB18030").value_or(ToValidUtf8(*text));
   for (const char separator : {',', ';', '\t', '|'}) {
     sheet.separator_ = separator;
-    sheet.decimal_mark_ = separator == ';' ? ',' : '.';
     sheet.next_ = 0;
     for (int row = 0; row < kMostTitleRows && sheet.ReadRow(); ++row) {
       sheet.headings_.clear();
@@ -72,7 +72,7 @@ std::optional<size_t> Sheet::Column(std::initializer_list<std::string_view> name
   return std::nullopt;
 }
 
-bool Sheet::Next(std::optional<size_t> spill) {
+bool Sheet::Next() {
   const auto is_blank = [](const std::string& cell) { return Trim(cell).empty(); };
   const auto is_heading = [&] {  // As where slices were put end to end.
     return cells_.size() > 1 && Simplified(cells_[0]) == headings_[0] &&
@@ -82,13 +82,15 @@ bool Sheet::Next(std::optional<size_t> spill) {
     if (!ReadRow()) return false;
   } while (std::ranges::all_of(cells_, is_blank) || is_heading());
   while (cells_.size() > headings_.size() && is_blank(cells_.back())) cells_.pop_back();
-  if (spill && cells_.size() > headings_.size()) {
-    const auto first = cells_.begin() + static_cast<ptrdiff_t>(*spill) + 1;
-    const auto last = first + (std::ssize(cells_) - std::ssize(headings_));
-    for (auto cell = first; cell != last; ++cell) cells_[*spill] += separator_ + *cell;
-    cells_.erase(first, last);
-  }
   return true;
+}
+
+void Sheet::Rejoin(std::optional<size_t> name_column) {
+  if (!name_column || cells_.size() <= headings_.size()) return;
+  const auto first = cells_.begin() + static_cast<ptrdiff_t>(*name_column) + 1;
+  const auto last = first + (std::ssize(cells_) - std::ssize(headings_));
+  for (auto cell = first; cell != last; ++cell) cells_[*name_column] += separator_ + *cell;
+  cells_.erase(first, last);
 }
 
 bool Sheet::ReadRow() {
@@ -129,14 +131,20 @@ std::string_view Sheet::Text(std::optional<size_t> column) const {
   return text == "N/A" ? "" : text;
 }
 
+bool Sheet::IsBlank(std::optional<size_t> column) const {
+  return column && (*column >= cells_.size() || Trim(cells_[*column]).empty());
+}
+
 void Sheet::DetectDecimalMark(std::initializer_list<std::optional<size_t>> columns) {
   const size_t first_row = next_;
   char proven = 0;
   while (proven == 0 && Next()) {
     for (const std::optional<size_t> column : columns) {
       const std::string_view text = Text(column);
-      if (proven == 0 && text.find_first_not_of("0123456789.,") == std::string_view::npos)
-        proven = ProvenMark(text);
+      if (proven != 0 || text.find_first_not_of("0123456789.,") != std::string_view::npos) continue;
+      proven = ProvenMark(text);
+      if (const size_t mark = text.find_first_of(".,"); mark != std::string_view::npos)
+        decimal_mark_ = text[mark];
     }
   }
   if (proven != 0) decimal_mark_ = proven;
@@ -144,14 +152,17 @@ void Sheet::DetectDecimalMark(std::initializer_list<std::optional<size_t>> colum
 }
 
 std::optional<double> Sheet::Number(std::optional<size_t> column) const {
+  // Digits may be grouped by a mark, an apostrophe, or a space of any width, but only in threes.
+  const std::string text =
+      absl::StrReplaceAll(std::string(Text(column)), {{"\u00A0", " "}, {"\u202F", " "}});
   std::string plain;
-  for (const char character : Text(column)) {
-    const bool groups_digits = character == '.' || character == ',' || character == '\'' ||
-                               character == ' ' || !absl::ascii_isascii(character);
-    if (character == decimal_mark_) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == decimal_mark_) {
       plain += '.';
-    } else if (!groups_digits) {
-      plain += character;
+    } else if (std::string_view(".,' ").find(text[i]) == std::string_view::npos) {
+      plain += text[i];
+    } else if (std::min(text.find_first_not_of("0123456789", i + 1), text.size()) != i + 4) {
+      return std::nullopt;
     }
   }
   const std::optional<double> number = ParseNumber<double>(plain);

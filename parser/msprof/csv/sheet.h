@@ -27,9 +27,11 @@ class Sheet {
   // The first of these columns that the sheet has.
   std::optional<size_t> Column(std::initializer_list<std::string_view> names) const;
 
-  // Moves to the next row that is not blank. The vendor does not quote commas, so a row's extra
-  // cells are put back into the column `spill`.
-  bool Next(std::optional<size_t> spill = std::nullopt);
+  // Moves to the next row that is not blank.
+  bool Next();
+
+  // The vendor does not quote commas, so a name can spill into extra cells. Puts them back.
+  void Rejoin(std::optional<size_t> name_column);
 
   bool row_is_complete() const { return cells_.size() >= headings_.size(); }
   Place place() const { return {name_, row_start_}; }
@@ -38,7 +40,11 @@ class Sheet {
   // Empty for an absent column, and for "N/A".
   std::string_view Text(std::optional<size_t> column) const;
 
-  // Call it before the first row. Decides whether "1,234" has a decimal comma, from these columns.
+  // As opposed to holding "N/A".
+  bool IsBlank(std::optional<size_t> column) const;
+
+  // Call it before the first row. Decides from these columns whether "1,234" has a decimal comma.
+  // If nothing proves otherwise it has, since the vendor writes three decimals and groups nothing.
   void DetectDecimalMark(std::initializer_list<std::optional<size_t>> columns);
   std::optional<double> Number(std::optional<size_t> column) const;
 

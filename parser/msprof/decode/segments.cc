@@ -12,6 +12,11 @@ namespace {
 bool IsCutShort(const Slice& slice, Problems& problems) {
   const std::optional<uint64_t> closed_size = slice.done ? SizeWhenClosed(*slice.done) : 0;
   if (closed_size.value_or(0) <= slice.file.size()) return false;
+  if (slice.file.size() == 0) {
+    problems.Add("missing_slice", {slice.file.name()},
+                 "the slice is missing or empty, but was written; copy the capture again");
+    return true;
+  }
   problems.Add("short_slice", {slice.file.name(), slice.file.size()},
                fmt::format("the slice ends here, but had {} bytes when it was closed; "
                            "copy the capture again",

@@ -34,9 +34,8 @@ def measure(command, repeats, before=lambda: None):
 
 def report(name, result, baseline):
     wall, cpu, megabytes = result
-    print(
-        f"  {name:16}{wall:7.2f} s {wall / baseline[0]:6.2f}x md5sum {cpu:7.2f} s CPU {megabytes:6.0f} MB"
-    )
+    ratio = wall / baseline[0]
+    print(f"  {name:16}{wall:7.2f} s {ratio:6.2f}x md5sum {cpu:7.2f} s CPU {megabytes:6.0f} MB")
 
 
 def bench(capture, options, scratch):

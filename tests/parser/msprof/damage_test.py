@@ -72,6 +72,16 @@ def test_reading_goes_on_after_a_missing_slice(case, number, lost):
     assert (case.times(), case.problems()["missing_slice"]) == (without(*lost), 1)
 
 
+def test_a_lost_last_slice_is_noticed(case):
+    (case.save(256) / f"{TRACKS}.slice_2").unlink()
+    assert (case.times(), case.problems()["missing_slice"]) == (without(8, 9, 10, 11), 1)
+
+
+def test_the_time_of_a_launch_whose_call_is_lost_is_unjoined(case):
+    case.writer.streams["host/data/aging.api_event.data"][40 * 5] = 0
+    assert (case.times(), case.kernels()["input"]["unjoined_ns"]) == (without(5), "120")
+
+
 def test_a_slice_that_was_copied_in_part_is_noticed(case):
     path = case.save(256) / f"{TRACKS}.slice_1"
     path.write_bytes(path.read_bytes()[:128])
@@ -132,7 +142,8 @@ def test_side_files_as_an_editor_saves_them(case, encoding):
 )
 def test_without_a_device_clock_there_are_names_but_no_times(case, info, kind):
     (case.save() / "device_0/info.json.0").write_text(info)
-    assert (case.times(), case.problems()) == (dict.fromkeys(TIMES, 0), {kind: 1})
+    assert (case.times(), case.problems()[kind]) == (dict.fromkeys(TIMES, 0), 1)
+    assert "has no times" in case.kernels()["problems"][-1]["message"]
 
 
 def test_an_undecoded_family_is_named(case):
