@@ -82,8 +82,8 @@ void SendInParts(Message& whole, const Send& send) {
   std::vector<const FieldDescriptor*> long_fields;
   body.GetReflection()->ListFields(body, &long_fields);
   std::erase_if(long_fields, [](const FieldDescriptor* field) {
-    return field->name() != "rendered" &&
-           !(field->is_repeated() && field->message_type() != nullptr);
+    const bool is_list = field->is_repeated() && field->message_type() != nullptr;
+    return !is_list && field->name() != "rendered";
   });
   const std::unique_ptr<Message> rest(body.New());
   body.GetReflection()->SwapFields(&body, rest.get(), long_fields);

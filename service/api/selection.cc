@@ -79,25 +79,25 @@ bool Selection::Precedes(NodeId a, NodeId b) const {
   return key(a) < key(b);
 }
 
-v1::Kernel Selection::Describe(NodeId id) const {
-  const trace::Node node = graph().node(id);
-  v1::Kernel kernel;
-  kernel.set_node_id(id);
-  kernel.set_name(std::string(node.text));
-  kernel.set_op_type(std::string(node.op_type));
-  kernel.set_model(std::string(node.scope.model));
-  kernel.set_compilation(std::string(node.scope.compilation));
-  kernel.set_role(ToMessage(node.role));
-  for (const NodeId member : MembersOf(graph(), id))
-    kernel.add_members(std::string(graph().node(member).text));
-  for (const NodeId line : trace::OriginLines(graph(), id))
-    *kernel.add_sources() = SourceOf(graph().node(line));
-  kernel.set_run_count(timings_[id].run_count);
-  kernel.set_total_ns(timings_[id].total_ns);
-  kernel.set_min_ns(timings_[id].min_ns);
-  kernel.set_max_ns(timings_[id].max_ns);
-  *kernel.mutable_memory() = ToMessage(MemoryOf(id));
-  return kernel;
+v1::Kernel Selection::Describe(NodeId kernel) const {
+  const trace::Node node = graph().node(kernel);
+  v1::Kernel message;
+  message.set_node_id(kernel);
+  message.set_name(std::string(node.text));
+  message.set_op_type(std::string(node.op_type));
+  message.set_model(std::string(node.scope.model));
+  message.set_compilation(std::string(node.scope.compilation));
+  message.set_role(ToMessage(node.role));
+  for (const NodeId member : MembersOf(graph(), kernel))
+    message.add_members(std::string(graph().node(member).text));
+  for (const NodeId line : trace::OriginLines(graph(), kernel))
+    *message.add_sources() = SourceOf(graph().node(line));
+  message.set_run_count(timings_[kernel].run_count);
+  message.set_total_ns(timings_[kernel].total_ns);
+  message.set_min_ns(timings_[kernel].min_ns);
+  message.set_max_ns(timings_[kernel].max_ns);
+  *message.mutable_memory() = ToMessage(MemoryOf(kernel));
+  return message;
 }
 
 v1::InputSummary Selection::DescribeInput() const {

@@ -190,8 +190,9 @@ absl::Status Migrate(sqlite::Database& database) {
 
 absl::StatusOr<bool> OpenSchema(sqlite::Database& database) {
   ASSIGN_OR_RETURN(const int64_t version, VersionOf(database));
-  if (version > 0 && version < kCurrentVersion) RETURN_IF_ERROR(Migrate(database));
-  return version > 0;
+  if (version == 0) return false;
+  if (version < kCurrentVersion) RETURN_IF_ERROR(Migrate(database));
+  return true;
 }
 
 absl::Status CreateSchema(sqlite::Database& database) {

@@ -37,7 +37,7 @@ class SqliteStore : public Store {
   absl::Status Prepare() override { return ConnectOrCreate().status(); }
 
   absl::StatusOr<RunInfo> Put(std::string_view name, const Run& run, bool replace) override {
-    const RunInfo info = Summarize(name, run);
+    RunInfo info = Summarize(name, run);
     ASSIGN_OR_RETURN(Database database, ConnectOrCreate());
     RETURN_IF_ERROR(database.Script("PRAGMA synchronous = FULL; BEGIN IMMEDIATE"));
     if (replace) RETURN_IF_ERROR(database.Query("DELETE FROM runs WHERE name = ?", {name}));

@@ -37,7 +37,7 @@ Doc Heading(std::string_view headline, const v1::InputSummary& input, const Prob
   int64_t problem_count = 0;
   for (const v1::Problem& problem : problems) problem_count += problem.count();
   if (problem_count > 0) facts.push_back(Count(problem_count, "problem") + " in the input");
-  const Doc heading = Styled(Style::kEmphasis, printer::Paragraph(headline));
+  Doc heading = Styled(Style::kEmphasis, printer::Paragraph(headline));
   if (facts.empty()) return heading;
   return printer::Fill({heading, Remark(fmt::format("({})", fmt::join(facts, ", ")))},
                        printer::Line());

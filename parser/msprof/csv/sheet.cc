@@ -97,9 +97,10 @@ bool Sheet::ReadRow() {
   if (next_ >= text_.size()) return false;
   row_start_ = next_;
   cells_.clear();
-  do {
+  for (bool has_more = true; has_more; ++next_) {
     cells_.push_back(ReadCell());
-  } while (next_ < text_.size() && text_[next_++] == separator_);
+    has_more = next_ < text_.size() && text_[next_] == separator_;
+  }
   return true;
 }
 

@@ -22,7 +22,7 @@ absl::StatusOr<Frequencies> ReadFrequencies(const DeviceContext& context) {
   Frequencies frequencies;
   bool has_zero = false;
   FamilyReader<FrequencyLog> reader(context.folder, context.problems);
-  const absl::Status status = reader.ForEach([&](const FrequencyLog& log) {
+  absl::Status status = reader.ForEach([&](const FrequencyLog& log) {
     if (log.count > log.changes.size()) {
       return context.problems.Add("bad_record", reader.place(),
                                   "a record claims more frequencies than it has room for");

@@ -143,7 +143,7 @@ class Pairer {
 absl::StatusOr<std::vector<Mark>> ReadMarks(const DeviceContext& device) {
   std::vector<Mark> marks;
   ReserveColumn(marks, TaskLogSize(device.folder, device.chip) / StarsLog::kFraming.size);
-  const absl::Status status =
+  absl::Status status =
       ForEachMark(device, device.problems,
                   [&](const Mark& mark, const RecordReader&) { marks.push_back(mark); });
   if (!status.ok()) return status;
@@ -169,7 +169,7 @@ absl::StatusOr<DeviceLog> ReadDeviceLog(const DeviceContext& device) {
   DeviceLog log = {.runs = std::move(pairer).Finish()};
 
   const uint16_t stream_mask = device.has_expanded_ids ? 0x7FFF : 0x7FF;
-  const absl::Status status =
+  absl::Status status =
       FamilyReader<SchedulerNote>(device.folder, device.problems)
           .ForEach([&](const SchedulerNote& note) {
             if (note.tag != SchedulerNote::kFlip) return;

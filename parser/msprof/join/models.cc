@@ -28,11 +28,11 @@ NameId NearestName(const NamesByTick& names, const Span& span) {
 
 absl::StatusOr<ModelIndex> ModelIndex::Read(const HostContext& host, SpanIndex spans) {
   std::map<uint32_t, NamesByTick> names;
-  const absl::Status status = FamilyReader<GraphIdMap>(host.folder, host.capture.problems)
-                                  .ForEach([&](const GraphIdMap& record) {
-                                    names[record.model_id][record.tick] =
-                                        host.dictionaries.Resolve(record.model_name);
-                                  });
+  absl::Status status = FamilyReader<GraphIdMap>(host.folder, host.capture.problems)
+                            .ForEach([&](const GraphIdMap& record) {
+                              names[record.model_id][record.tick] =
+                                  host.dictionaries.Resolve(record.model_name);
+                            });
   if (!status.ok()) return status;
 
   std::vector<uint32_t> by_time(spans.size());

@@ -61,18 +61,18 @@ NodeOperator& NodeOperators::Append(uint32_t span, NameId name) {
 }
 
 // The operator that a record adds to. Null if no call holds the record.
-NodeOperator* NodeOperators::OwnerOf(uint32_t thread, uint64_t tick, Hash hash) {
+NodeOperator* NodeOperators::OwnerOf(uint32_t thread, uint64_t tick, Hash name) {
   const uint32_t innermost = spans_.nodes.Find(thread, tick);
   if (innermost == kNone) return nullptr;
-  const NameId name = host_.dictionaries.Resolve(hash);
+  const NameId id = host_.dictionaries.Resolve(name);
   for (uint32_t span = innermost; span != kNone; span = spans_.nodes[span].parent) {
-    if (NodeOperator* named = Find(span, name)) return named;
+    if (NodeOperator* named = Find(span, id)) return named;
   }
   // Some producers leave the name out where a call has only one operator.
   const uint32_t first = first_[innermost];
   if (first != kNone && operators_[first].next == kNone) return &operators_[first];
   return &Append(innermost,
-                 name != 0 ? name : host_.dictionaries.Resolve(Hash{spans_.nodes[innermost].item}));
+                 id != 0 ? id : host_.dictionaries.Resolve(Hash{spans_.nodes[innermost].item}));
 }
 
 absl::Status NodeOperators::ReadBasics() {

@@ -20,7 +20,7 @@ class SpanCollector {
   }
 
   absl::StatusOr<Spans> Run() && {
-    const absl::Status status = reader_.ForEach([&](const ApiEvent& record) {
+    absl::Status status = reader_.ForEach([&](const ApiEvent& record) {
       if (record.is_event()) return AddEvent(record);
       AddCall(record, record.tick, record.end_tick);
     });

@@ -69,10 +69,10 @@ class StepCollector {
 absl::StatusOr<std::vector<Step>> ReadSteps(const DeviceContext& device) {
   std::vector<SchedulerNote> notes;
   Problems counted_with_the_flips;
-  const absl::Status status = FamilyReader<SchedulerNote>(device.folder, counted_with_the_flips)
-                                  .ForEach([&](const SchedulerNote& note) {
-                                    if (note.tag == SchedulerNote::kStep) notes.push_back(note);
-                                  });
+  absl::Status status = FamilyReader<SchedulerNote>(device.folder, counted_with_the_flips)
+                            .ForEach([&](const SchedulerNote& note) {
+                              if (note.tag == SchedulerNote::kStep) notes.push_back(note);
+                            });
   if (!status.ok()) return status;
   std::ranges::stable_sort(notes, {}, &SchedulerNote::tick);
   StepCollector collector;

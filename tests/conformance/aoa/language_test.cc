@@ -90,6 +90,7 @@ std::vector<std::string> Errors(const std::vector<Diagnostic>& diagnostics) {
 
 std::vector<std::string> Statements(const Expansion& expansion) {
   std::vector<std::string> texts;
+  texts.reserve(expansion.statements.size());
   for (const int index : expansion.statements) texts.push_back(expansion.expressions[index].text);
   return texts;
 }
