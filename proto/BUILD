@@ -80,6 +80,25 @@ proto_cc_library(
     imports = ["common"],
 )
 
+_SERVICES = [
+    "analysis",
+    "aoa",
+    "export",
+    "printer",
+    "runs",
+    "traceback",
+]
+
+cc_library(
+    name = "messages",
+    deps = [":" + name for name in _SERVICES],
+)
+
+cc_library(
+    name = "services",
+    deps = [":%s_grpc" % name for name in _SERVICES],
+)
+
 proto_sources(
     name = "health_sources",
     src = "@system_libs//:grpc/health/v1/health.proto",

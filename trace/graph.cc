@@ -43,6 +43,11 @@ StepId Graph::AddStep(const Step& step) {
   return id;
 }
 
+void Graph::Reserve(size_t node_count, size_t step_count) {
+  nodes_.reserve(node_count);
+  steps_.reserve(step_count);
+}
+
 Node Graph::node(NodeId id) const {
   const internal::StringPool& strings = *strings_;
   const StoredNode& node = nodes_[id];

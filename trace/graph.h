@@ -81,6 +81,9 @@ class Graph {
   NodeId AddNode(const Node& node);
   StepId AddStep(const Step& step);
 
+  // Makes room for so many in all, which only saves time.
+  void Reserve(size_t node_count, size_t step_count);
+
   size_t node_count() const { return nodes_.size(); }
   size_t step_count() const { return steps_.size(); }
   Node node(NodeId id) const;

@@ -74,7 +74,7 @@ class Source {
 
 class Unpacker {
  public:
-  Unpacker(Problems& problems, UnpackLimits limits) : problems_(problems), limits_(limits) {}
+  Unpacker(Problems& problems, const UnpackLimits& limits) : problems_(problems), limits_(limits) {}
 
   absl::Status Add(const File& file) {
     if (!IsArchive(file)) {
@@ -120,6 +120,8 @@ class Unpacker {
     const std::string name = NameIn(file, path);
     if (const char* target = archive_entry_hardlink(entry)) {
       if (const auto same = files_.find(NameIn(file, target)); same != files_.end()) {
+        byte_count_ += same->second.size();  // It takes no room, but is as much work to read.
+        if (byte_count_ > limits_.max_bytes) return TooLarge(file);
         files_.insert_or_assign(
             name, File(name, same->second.size(),
                        [first = same->second](uint64_t offset, std::span<char> buffer) {
@@ -133,12 +135,12 @@ class Unpacker {
     while ((count = archive_read_data(source.get(), buffer_.data(), buffer_.size())) > 0) {
       byte_count_ += count;
       if (byte_count_ > limits_.max_bytes) return TooLarge(file);
-      if (absl::Status status = spool_.Append({buffer_.data(), static_cast<size_t>(count)});
-          !status.ok())
-        return status;
+      absl::Status status = limits_.check ? limits_.check() : absl::OkStatus();
+      if (status.ok()) status = spool_.Append({buffer_.data(), static_cast<size_t>(count)});
+      if (!status.ok()) return status;
     }
     if (count < 0) Report(file, source);
-    files_.insert_or_assign(name, spool_.Cut(name));
+    files_.insert_or_assign(name, Checked(spool_.Cut(name), limits_.check));
     return absl::OkStatus();
   }
 
@@ -155,7 +157,7 @@ class Unpacker {
   }
 
   Problems& problems_;
-  const UnpackLimits limits_;
+  const UnpackLimits& limits_;
   Spool spool_;
   std::string buffer_ = std::string(kBufferBytes, '\0');
   std::map<std::string, File> files_;
@@ -166,6 +168,14 @@ class Unpacker {
 
 }  // namespace
 
+File Checked(const File& file, const std::function<absl::Status()>& check) {
+  if (!check) return file;
+  return {file.name(), file.size(), [file, check](uint64_t offset, std::span<char> buffer) {
+            const absl::Status status = check();
+            return status.ok() ? file.Read(offset, buffer).status() : status;
+          }};
+}
+
 bool IsArchive(const File& file) {
   constexpr std::array kEndings = {".zip",     ".tar",    ".tgz",    ".tar.gz",
                                    ".tar.bz2", ".tar.xz", ".tar.zst"};
@@ -174,7 +184,7 @@ bool IsArchive(const File& file) {
 }
 
 absl::StatusOr<std::vector<File>> Unpack(std::span<const File> files, Problems& problems,
-                                         UnpackLimits limits) {
+                                         const UnpackLimits& limits) {
   if (std::ranges::none_of(files, IsArchive)) return std::vector<File>(files.begin(), files.end());
   // libarchive gives names in the locale's encoding, and drops those that it cannot.
   static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -18,12 +19,17 @@ bool IsArchive(const File& file);
 struct UnpackLimits {
   uint64_t max_bytes = uint64_t{256} << 30;
   uint64_t max_file_count = 1'000'000;
+  // If set, it is asked before each piece is unpacked, or read later. An error ends that work.
+  std::function<absl::Status()> check;
 };
+
+// `file`, which can be read only while `check`, if set, finds no error.
+File Checked(const File& file, const std::function<absl::Status()>& check);
 
 // `files`, with each archive replaced by its files, which are named "ARCHIVE/PATH" and lie in a
 // Spool: so a path in an archive is only ever a label. A damaged archive gives the files before
 // the damage, and a problem. Past a limit it fails with RESOURCE_EXHAUSTED.
 absl::StatusOr<std::vector<File>> Unpack(std::span<const File> files, Problems& problems,
-                                         UnpackLimits limits = {});
+                                         const UnpackLimits& limits = {});
 
 }  // namespace opblame::parser

@@ -112,7 +112,8 @@ absl::StatusOr<v1::BlameResponse> Blame(const Context& context, const v1::BlameR
   if (request.module_depth() < 0)
     return absl::InvalidArgumentError("`module_depth` must not be negative");
   ASSIGN_OR_RETURN(const Page page, PageOf(context, request));
-  ASSIGN_OR_RETURN(const Run run, LoadRun(context, request.run()));
+  ASSIGN_OR_RETURN(const auto loaded, LoadRun(context, request.run()));
+  const Run& run = *loaded;
   ASSIGN_OR_RETURN(const Selection selection, Selection::Of(run, request));
   const v1::BlameBy by =
       request.by() == v1::BLAME_BY_UNSPECIFIED ? v1::BLAME_BY_OPERATOR : request.by();

@@ -113,7 +113,8 @@ absl::StatusOr<v1::ListChainsResponse> ListChains(const Context& context,
   if (request.name().empty())
     return absl::InvalidArgumentError("name a kernel, an operator or a file:line");
   ASSIGN_OR_RETURN(const Page page, PageOf(context, request));
-  ASSIGN_OR_RETURN(const Run run, LoadRun(context, request.run()));
+  ASSIGN_OR_RETURN(const auto loaded, LoadRun(context, request.run()));
+  const Run& run = *loaded;
   ASSIGN_OR_RETURN(const Selection selection, Selection::Of(run, request));
   const std::vector<NodeId> subjects = FindSubjects(selection, request.name());
   if (subjects.empty()) {

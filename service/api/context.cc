@@ -4,16 +4,20 @@
 
 #include "service/ingest/ingest.h"
 #include "service/status_macros.h"
+#include "service/store/store.h"
 
 namespace opblame::api {
 
-absl::StatusOr<Run> LoadRun(const Context& context, std::string_view name) {
+absl::StatusOr<std::shared_ptr<const Run>> LoadRun(const Context& context, std::string_view name) {
   if (name.empty() == context.files.empty()) {
     return absl::InvalidArgumentError("name a stored run in `run`, or upload files, but not both");
   }
-  if (name.empty()) return ingest::ReadRun(context.files);
+  if (name.empty()) {
+    ASSIGN_OR_RETURN(Run run, ingest::ReadRun(context.files, context.limits));
+    return std::make_shared<const Run>(std::move(run));
+  }
   ASSIGN_OR_RETURN(store::StoredRun stored, context.store.Get(name));
-  return std::move(stored.run);
+  return std::make_shared<const Run>(std::move(stored.run));
 }
 
 }  // namespace opblame::api

@@ -6,14 +6,19 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 
 #include <absl/status/statusor.h>
 
+#include "parser/archive/archive.h"
 #include "parser/io/file.h"
 #include "service/run/run.h"
-#include "service/store/store.h"
+
+namespace opblame::store {
+class Store;
+}
 
 namespace opblame::api {
 
@@ -28,9 +33,11 @@ struct Context {
   bool is_paged = false;
   // Set for a call whose response has a `chunk` field.
   Output output;
+  // How far archives may expand. Its `check`, if set, says whether the call is still wanted.
+  parser::UnpackLimits limits;
 };
 
-// The stored run called `name`, or else the run of the context's files.
-absl::StatusOr<Run> LoadRun(const Context& context, std::string_view name);
+// The stored run called `name`, or else the run of the context's files. Calls may share it.
+absl::StatusOr<std::shared_ptr<const Run>> LoadRun(const Context& context, std::string_view name);
 
 }  // namespace opblame::api

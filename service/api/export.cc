@@ -44,7 +44,7 @@ absl::StatusOr<v1::ExportResponse> Export(const Context& context,
   RETURN_IF_ERROR(ToPrinterOptions(request.render()).status());
   parser::Problems problems;
   ASSIGN_OR_RETURN(const auto captures,
-                   ingest::FindRawCaptures(context.files, "an export", problems));
+                   ingest::FindRawCaptures(context.files, context.limits, "an export", problems));
 
   std::mutex mutex;
   std::map<std::string, int64_t> sizes;

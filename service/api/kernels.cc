@@ -95,7 +95,8 @@ void AddTotals(const Selection& selection, const std::vector<NodeId>& kernels,
 absl::StatusOr<v1::ListKernelsResponse> ListKernels(const Context& context,
                                                     const v1::ListKernelsRequest& request) {
   ASSIGN_OR_RETURN(const Page page, PageOf(context, request));
-  ASSIGN_OR_RETURN(const Run run, LoadRun(context, request.run()));
+  ASSIGN_OR_RETURN(const auto loaded, LoadRun(context, request.run()));
+  const Run& run = *loaded;
   ASSIGN_OR_RETURN(const Selection selection, Selection::Of(run, request));
   std::vector<NodeId> kernels = Filter(selection, request);
   Sort(selection, request.order(), kernels);

@@ -56,7 +56,8 @@ std::set<int32_t> RanksOfSelectedProcesses(const Run& run, const Selection& sele
 
 absl::Status ListFusions(const Context& context, const v1::ListRecordsRequest& request,
                          const Page& page, v1::ListRecordsResponse& response) {
-  ASSIGN_OR_RETURN(const Run run, LoadRun(context, request.run()));
+  ASSIGN_OR_RETURN(const auto loaded, LoadRun(context, request.run()));
+  const Run& run = *loaded;
   ASSIGN_OR_RETURN(const Selection selection, Selection::Of(run, request));
   const std::set<int32_t> ranks = RanksOfSelectedProcesses(run, selection);
   const NamePattern pattern(request.name_filter());
@@ -93,9 +94,10 @@ void AddRaw(parser::Place place, std::vector<msprof::RawField> fields,
 absl::Status ListRaw(const Context& context, const v1::ListRecordsRequest& request,
                      const Page& page, v1::ListRecordsResponse& response) {
   parser::Problems problems;
-  ASSIGN_OR_RETURN(const std::vector<msprof::CaptureFiles> captures,
-                   ingest::FindRawCaptures(
-                       context.files, fmt::format("listing `{}`", request.family()), problems));
+  ASSIGN_OR_RETURN(
+      const std::vector<msprof::CaptureFiles> captures,
+      ingest::FindRawCaptures(context.files, context.limits,
+                              fmt::format("listing `{}`", request.family()), problems));
   if (!request.model().empty() || !request.ranks().empty()) {
     return absl::InvalidArgumentError(
         fmt::format("only {} records can be chosen by model or rank", msprof::kFusionFamily));

@@ -10,6 +10,7 @@
 #include "service/api/render.h"
 #include "service/api/selection.h"
 #include "service/ingest/ingest.h"
+#include "service/store/store.h"
 #include "service/views/runs.h"
 
 namespace opblame::api {
@@ -64,7 +65,7 @@ absl::StatusOr<v1::ImportRunResponse> ImportRun(const Context& context,
   }
   RETURN_IF_ERROR(
       ToPrinterOptions(request.render()).status());  // Nothing may fail once it is kept.
-  ASSIGN_OR_RETURN(const Run run, ingest::ReadRun(context.files));
+  ASSIGN_OR_RETURN(const Run run, ingest::ReadRun(context.files, context.limits));
   if (request.strict()) RETURN_IF_ERROR(RefuseDamage(run.problems));
   ASSIGN_OR_RETURN(const store::RunInfo info, context.store.Put(name, run, request.replace()));
   v1::ImportRunResponse response;

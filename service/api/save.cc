@@ -73,7 +73,8 @@ void Describe(const FusionRecord& record, RunFile::FusionRecord& message) {
 }  // namespace
 
 absl::StatusOr<RunFile> SaveRun(const Context& context, const v1::SaveRunRequest& request) {
-  ASSIGN_OR_RETURN(const Run run, LoadRun(context, request.run()));
+  ASSIGN_OR_RETURN(const auto loaded, LoadRun(context, request.run()));
+  const Run& run = *loaded;
   RunFile file;
   file.set_api_version(std::string(ingest::kRunFileVersion));
   file.set_format(run.format);

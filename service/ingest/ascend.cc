@@ -97,8 +97,10 @@ const Format kAscend = {
     Select, Read};
 
 absl::StatusOr<std::vector<msprof::CaptureFiles>> FindRawCaptures(
-    std::span<const parser::File> files, std::string_view job, parser::Problems& problems) {
-  ASSIGN_OR_RETURN(const std::vector<parser::File> unpacked, parser::Unpack(files, problems));
+    std::span<const parser::File> files, const parser::UnpackLimits& limits, std::string_view job,
+    parser::Problems& problems) {
+  ASSIGN_OR_RETURN(const std::vector<parser::File> unpacked,
+                   parser::Unpack(files, problems, limits));
   std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(unpacked);
   if (!captures.empty()) return captures;
   return absl::FailedPreconditionError(

@@ -17,7 +17,8 @@ extern const Format kAscend;
 // The raw captures among `files` and in their archives. If there are none it fails with
 // FAILED_PRECONDITION, saying that `job` needs one.
 absl::StatusOr<std::vector<parser::msprof::CaptureFiles>> FindRawCaptures(
-    std::span<const parser::File> files, std::string_view job, parser::Problems& problems);
+    std::span<const parser::File> files, const parser::UnpackLimits& limits, std::string_view job,
+    parser::Problems& problems);
 
 using VisitCapture = std::function<absl::Status(const parser::msprof::Capture&)>;
 

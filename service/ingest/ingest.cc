@@ -44,9 +44,11 @@ absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::
       fmt::format("there is no profile in {}: expected {}", place, expected));
 }
 
-absl::StatusOr<Run> ReadRun(std::span<const parser::File> files) {
+absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
+                            const parser::UnpackLimits& limits) {
   parser::Problems problems;
-  ASSIGN_OR_RETURN(const std::vector<parser::File> unpacked, parser::Unpack(files, problems));
+  ASSIGN_OR_RETURN(const std::vector<parser::File> unpacked,
+                   parser::Unpack(files, problems, limits));
   const auto archive = std::ranges::find_if(files, parser::IsArchive);
   std::string place = archive == files.end() ? "the uploaded files" : archive->name();
   if (!problems.list().empty()) place = "what can be read of " + place;

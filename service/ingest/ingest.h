@@ -7,6 +7,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "parser/archive/archive.h"
 #include "parser/io/file.h"
 #include "service/run/run.h"
 
@@ -32,6 +33,7 @@ struct Selection {
 absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::string_view place);
 
 // Archives among the files are unpacked first.
-absl::StatusOr<Run> ReadRun(std::span<const parser::File> files);
+absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
+                            const parser::UnpackLimits& limits);
 
 }  // namespace opblame::ingest

@@ -15,48 +15,48 @@ using grpc::Status;
 
 class AoaService final : public v1::AoaService::Service {
  public:
-  explicit AoaService(store::Store& store) : store_(store) {}
+  explicit AoaService(Backend& backend) : backend_(backend) {}
 
   Status CheckAoa(ServerContext* call,
                   ServerReaderWriter<v1::CheckAoaResponse, v1::CheckAoaRequest>* stream) override {
-    return Streaming(api::CheckAoa, store_, call, stream);
+    return Streaming(api::CheckAoa, backend_, call, stream);
   }
   Status ExpandAoa(
       ServerContext* call,
       ServerReaderWriter<v1::ExpandAoaResponse, v1::ExpandAoaRequest>* stream) override {
-    return Streaming(api::ExpandAoa, store_, call, stream);
+    return Streaming(api::ExpandAoa, backend_, call, stream);
   }
   Status TraceAoaTensor(
       ServerContext* call,
       ServerReaderWriter<v1::TraceAoaTensorResponse, v1::TraceAoaTensorRequest>* stream) override {
-    return Streaming(api::TraceAoaTensor, store_, call, stream);
+    return Streaming(api::TraceAoaTensor, backend_, call, stream);
   }
 
  private:
-  store::Store& store_;
+  Backend& backend_;
 };
 
 class TracebackService final : public v1::TracebackService::Service {
  public:
-  explicit TracebackService(store::Store& store) : store_(store) {}
+  explicit TracebackService(Backend& backend) : backend_(backend) {}
 
-  Status BuildTracebacks(ServerContext*, const v1::BuildTracebacksRequest* request,
+  Status BuildTracebacks(ServerContext* call, const v1::BuildTracebacksRequest* request,
                          v1::BuildTracebacksResponse* response) override {
-    return Unary(api::BuildTracebacks, store_, request, response);
+    return Unary(api::BuildTracebacks, backend_, call, request, response);
   }
 
  private:
-  store::Store& store_;
+  Backend& backend_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeAoaService(store::Store& store) {
-  return std::make_unique<AoaService>(store);
+std::unique_ptr<grpc::Service> MakeAoaService(Backend& backend) {
+  return std::make_unique<AoaService>(backend);
 }
 
-std::unique_ptr<grpc::Service> MakeTracebackService(store::Store& store) {
-  return std::make_unique<TracebackService>(store);
+std::unique_ptr<grpc::Service> MakeTracebackService(Backend& backend) {
+  return std::make_unique<TracebackService>(backend);
 }
 
 }  // namespace opblame::server

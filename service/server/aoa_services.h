@@ -4,11 +4,11 @@
 
 #include <grpcpp/impl/service_type.h>
 
-#include "service/store/store.h"
+#include "service/server/backend.h"
 
 namespace opblame::server {
 
-std::unique_ptr<grpc::Service> MakeAoaService(store::Store& store);
-std::unique_ptr<grpc::Service> MakeTracebackService(store::Store& store);
+std::unique_ptr<grpc::Service> MakeAoaService(Backend& backend);
+std::unique_ptr<grpc::Service> MakeTracebackService(Backend& backend);
 
 }  // namespace opblame::server

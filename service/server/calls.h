@@ -11,9 +11,9 @@
 
 #include "service/api/context.h"
 #include "service/api/parts.h"
+#include "service/server/backend.h"
 #include "service/server/upload.h"
 #include "service/status_macros.h"
-#include "service/store/store.h"
 
 namespace opblame::server {
 
@@ -30,14 +30,14 @@ grpc::Status Reply(absl::StatusOr<Response> result, Response* response) {
 }
 
 template <typename Request, typename Response>
-grpc::Status Unary(Handler<Request, Response> handler, store::Store& store, const Request* request,
-                   Response* response) {
-  return Reply(handler({.store = store, .is_paged = true}, *request), response);
+grpc::Status Unary(Handler<Request, Response> handler, Backend& backend, grpc::ServerContext*,
+                   const Request* request, Response* response) {
+  return Reply(handler({.store = backend.store, .is_paged = true}, *request), response);
 }
 
 // Reads a stream whose first message is the request, and whose `chunk` fields are its files.
 template <typename Request, typename Response, typename Stream>
-absl::StatusOr<Response> HandleUpload(Handler<Request, Response> handler, store::Store& store,
+absl::StatusOr<Response> HandleUpload(Handler<Request, Response> handler, Backend& backend,
                                       const grpc::ServerContext& call, Stream& stream,
                                       api::Output output = {}) {
   Request request;
@@ -52,20 +52,20 @@ absl::StatusOr<Response> HandleUpload(Handler<Request, Response> handler, store:
   stream.SendInitialMetadata();
   if (call.IsCancelled()) return absl::CancelledError("the upload broke off");
   const std::vector<parser::File> files = upload.Finish();
-  return handler({.store = store, .files = files, .output = std::move(output)}, request);
+  return handler({.store = backend.store, .files = files, .output = std::move(output)}, request);
 }
 
 // An upload, with one response.
 template <typename Request, typename Response>
-grpc::Status Uploading(Handler<Request, Response> handler, store::Store& store,
+grpc::Status Uploading(Handler<Request, Response> handler, Backend& backend,
                        const grpc::ServerContext* call, grpc::ServerReader<Request>* stream,
                        Response* response) {
-  return Reply(HandleUpload(handler, store, *call, *stream), response);
+  return Reply(HandleUpload(handler, backend, *call, *stream), response);
 }
 
 // An upload, with a response of any size.
 template <typename Request, typename Response>
-grpc::Status Streaming(Handler<Request, Response> handler, store::Store& store,
+grpc::Status Streaming(Handler<Request, Response> handler, Backend& backend,
                        const grpc::ServerContext* call,
                        grpc::ServerReaderWriter<Response, Request>* stream) {
   std::mutex writing;
@@ -79,7 +79,7 @@ grpc::Status Streaming(Handler<Request, Response> handler, store::Store& store,
       return stream->Write(piece) ? absl::OkStatus() : absl::CancelledError("the client has gone");
     };
   }
-  absl::StatusOr<Response> response = HandleUpload(handler, store, *call, *stream, output);
+  absl::StatusOr<Response> response = HandleUpload(handler, backend, *call, *stream, output);
   if (response.ok()) {
     api::SendInParts(*response, [&](const google::protobuf::Message& part) {
       return stream->Write(static_cast<const Response&>(part));

@@ -38,7 +38,7 @@ absl::Status ReadWhole(Stream<Request, Response>& stream, Request& whole, Upload
 
 class PrinterService final : public v1::PrinterService::Service {
  public:
-  explicit PrinterService(store::Store& store) : store_(store) {}
+  explicit PrinterService(Backend& backend) : backend_(backend) {}
 
   grpc::Status RenderDocument(
       grpc::ServerContext*,
@@ -57,20 +57,21 @@ class PrinterService final : public v1::PrinterService::Service {
     Upload upload;
     RETURN_IF_ERROR(ReadWhole(stream, request, upload));
     const std::vector<parser::File> files = upload.Finish();
-    ASSIGN_OR_RETURN(Response response, handler({.store = store_, .files = files}, request));
+    ASSIGN_OR_RETURN(Response response,
+                     handler({.store = backend_.store, .files = files}, request));
     api::SendInParts(response, [&stream](const google::protobuf::Message& part) {
       return stream.Write(static_cast<const Response&>(part));
     });
     return absl::OkStatus();
   }
 
-  store::Store& store_;
+  Backend& backend_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakePrinterService(store::Store& store) {
-  return std::make_unique<PrinterService>(store);
+std::unique_ptr<grpc::Service> MakePrinterService(Backend& backend) {
+  return std::make_unique<PrinterService>(backend);
 }
 
 }  // namespace opblame::server

@@ -4,10 +4,10 @@
 
 #include <grpcpp/impl/service_type.h>
 
-#include "service/store/store.h"
+#include "service/server/backend.h"
 
 namespace opblame::server {
 
-std::unique_ptr<grpc::Service> MakePrinterService(store::Store& store);
+std::unique_ptr<grpc::Service> MakePrinterService(Backend& backend);
 
 }  // namespace opblame::server

@@ -20,7 +20,7 @@ constexpr std::chrono::seconds kDrainTime(20);
 class GrpcServer final : public Server {
  public:
   GrpcServer(const Address& address, store::Store& store)
-      : host_(address.host), services_(MakeServices(store)) {
+      : host_(address.host), backend_{store}, services_(MakeServices(backend_)) {
     static std::once_flag once;
     std::call_once(once, [] {
       grpc::EnableDefaultHealthCheckService(true);
@@ -47,6 +47,7 @@ class GrpcServer final : public Server {
  private:
   const std::string host_;
   int port_ = 0;
+  Backend backend_;
   const std::vector<std::unique_ptr<grpc::Service>> services_;
   std::unique_ptr<grpc::Server> server_;
 };

@@ -18,82 +18,82 @@ using grpc::Status;
 
 class RunService final : public v1::RunService::Service {
  public:
-  explicit RunService(store::Store& store) : store_(store) {}
+  explicit RunService(Backend& backend) : backend_(backend) {}
 
   Status ImportRun(ServerContext* call, grpc::ServerReader<v1::ImportRunRequest>* stream,
                    v1::ImportRunResponse* response) override {
-    return Uploading(api::ImportRun, store_, call, stream, response);
+    return Uploading(api::ImportRun, backend_, call, stream, response);
   }
-  Status GetRun(ServerContext*, const v1::GetRunRequest* request,
+  Status GetRun(ServerContext* call, const v1::GetRunRequest* request,
                 v1::GetRunResponse* response) override {
-    return Unary(api::GetRun, store_, request, response);
+    return Unary(api::GetRun, backend_, call, request, response);
   }
-  Status ListRuns(ServerContext*, const v1::ListRunsRequest* request,
+  Status ListRuns(ServerContext* call, const v1::ListRunsRequest* request,
                   v1::ListRunsResponse* response) override {
-    return Unary(api::ListRuns, store_, request, response);
+    return Unary(api::ListRuns, backend_, call, request, response);
   }
-  Status DeleteRun(ServerContext*, const v1::DeleteRunRequest* request,
+  Status DeleteRun(ServerContext* call, const v1::DeleteRunRequest* request,
                    v1::DeleteRunResponse* response) override {
-    return Unary(api::DeleteRun, store_, request, response);
+    return Unary(api::DeleteRun, backend_, call, request, response);
   }
 
  private:
-  store::Store& store_;
+  Backend& backend_;
 };
 
 class AnalysisService final : public v1::AnalysisService::Service {
  public:
-  explicit AnalysisService(store::Store& store) : store_(store) {}
+  explicit AnalysisService(Backend& backend) : backend_(backend) {}
 
-  Status ListKernels(ServerContext*, const v1::ListKernelsRequest* request,
+  Status ListKernels(ServerContext* call, const v1::ListKernelsRequest* request,
                      v1::ListKernelsResponse* response) override {
-    return Unary(api::ListKernels, store_, request, response);
+    return Unary(api::ListKernels, backend_, call, request, response);
   }
-  Status Blame(ServerContext*, const v1::BlameRequest* request,
+  Status Blame(ServerContext* call, const v1::BlameRequest* request,
                v1::BlameResponse* response) override {
-    return Unary(api::Blame, store_, request, response);
+    return Unary(api::Blame, backend_, call, request, response);
   }
-  Status ListChains(ServerContext*, const v1::ListChainsRequest* request,
+  Status ListChains(ServerContext* call, const v1::ListChainsRequest* request,
                     v1::ListChainsResponse* response) override {
-    return Unary(api::ListChains, store_, request, response);
+    return Unary(api::ListChains, backend_, call, request, response);
   }
-  Status ListRecords(ServerContext*, const v1::ListRecordsRequest* request,
+  Status ListRecords(ServerContext* call, const v1::ListRecordsRequest* request,
                      v1::ListRecordsResponse* response) override {
-    return Unary(api::ListRecords, store_, request, response);
+    return Unary(api::ListRecords, backend_, call, request, response);
   }
   Status Analyze(
       ServerContext* call,
       grpc::ServerReaderWriter<v1::AnalyzeResponse, v1::AnalyzeRequest>* stream) override {
-    return Streaming(api::Analyze, store_, call, stream);
+    return Streaming(api::Analyze, backend_, call, stream);
   }
 
  private:
-  store::Store& store_;
+  Backend& backend_;
 };
 
 class ExportService final : public v1::ExportService::Service {
  public:
-  explicit ExportService(store::Store& store) : store_(store) {}
+  explicit ExportService(Backend& backend) : backend_(backend) {}
 
   Status Export(ServerContext* call,
                 grpc::ServerReaderWriter<v1::ExportResponse, v1::ExportRequest>* stream) override {
-    return Streaming(api::Export, store_, call, stream);
+    return Streaming(api::Export, backend_, call, stream);
   }
 
  private:
-  store::Store& store_;
+  Backend& backend_;
 };
 
 }  // namespace
 
-std::vector<std::unique_ptr<grpc::Service>> MakeServices(store::Store& store) {
+std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend) {
   std::vector<std::unique_ptr<grpc::Service>> services;
-  services.push_back(std::make_unique<RunService>(store));
-  services.push_back(std::make_unique<AnalysisService>(store));
-  services.push_back(std::make_unique<ExportService>(store));
-  services.push_back(MakeAoaService(store));
-  services.push_back(MakeTracebackService(store));
-  services.push_back(MakePrinterService(store));
+  services.push_back(std::make_unique<RunService>(backend));
+  services.push_back(std::make_unique<AnalysisService>(backend));
+  services.push_back(std::make_unique<ExportService>(backend));
+  services.push_back(MakeAoaService(backend));
+  services.push_back(MakeTracebackService(backend));
+  services.push_back(MakePrinterService(backend));
   return services;
 }
 

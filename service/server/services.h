@@ -5,11 +5,11 @@
 
 #include <grpcpp/impl/service_type.h>
 
-#include "service/store/store.h"
+#include "service/server/backend.h"
 
 namespace opblame::server {
 
 // One for each service in proto/.
-std::vector<std::unique_ptr<grpc::Service>> MakeServices(store::Store& store);
+std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend);
 
 }  // namespace opblame::server
