@@ -63,6 +63,15 @@ proto_cc_library(
 )
 
 proto_cc_library(
+    name = "diff",
+    has_service = True,
+    imports = [
+        "common",
+        "kernels",
+    ],
+)
+
+proto_cc_library(
     name = "runs",
     has_service = True,
     imports = ["common"],
@@ -83,6 +92,7 @@ proto_cc_library(
 _SERVICES = [
     "analysis",
     "aoa",
+    "diff",
     "export",
     "printer",
     "runs",
