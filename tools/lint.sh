@@ -9,6 +9,7 @@ for_cpp clang-format-19 --dry-run --Werror
 for_starlark "$OPBLAME_TOOLS/buildifier" -mode=check -lint=warn
 for_files '*.proto' -- -n1 "$OPBLAME_TOOLS/buf" format --diff --exit-code
 for_files '*.proto' -- -n1 "$OPBLAME_TOOLS/buf" lint --path
+"$OPBLAME_TOOLS/buf" breaking --against tools/release/api.binpb
 for_files dev .ci/run '*.sh' -- shellcheck --external-sources
 for_files '*.py' -- "$OPBLAME_TOOLS/ruff" format --check --quiet
 for_files '*.py' -- "$OPBLAME_TOOLS/ruff" check --quiet
