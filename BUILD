@@ -1,4 +1,8 @@
-exports_files([".clang-tidy"])
+exports_files([
+    ".clang-tidy",
+    "LICENSE",
+    "NOTICE",
+])
 
 alias(
     name = "opblame",

@@ -1,0 +1,14 @@
+# All that `./dev package` reads, but the binary.
+filegroup(
+    name = "release",
+    srcs = glob(["*.py"]) + [
+        "//:LICENSE",
+        "//:NOTICE",
+        "//proto:files",
+        "//tools:packages.txt",
+    ],
+    visibility = [
+        "//deploy:__pkg__",
+        "//tests:__subpackages__",
+    ],
+)
