@@ -1,0 +1,25 @@
+load("//tests:defs.bzl", "command_test")
+
+command_test(
+    name = "image_test",
+    timeout = "long",
+    srcs = ["image_test.py"],
+    data = [
+        "containers.py",
+        "//deploy",
+        "//examples/ascend",
+        "//tests/install:helpers",
+    ],
+)
+
+command_test(
+    name = "manifests_test",
+    timeout = "long",
+    srcs = ["manifests_test.py"],
+    data = [
+        "//deploy",
+        "//tests/install:helpers",
+    ],
+    # Bazel cannot see that kube-apiserver has been installed, and would keep a skipped result.
+    tags = ["external"],
+)
