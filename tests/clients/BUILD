@@ -1,0 +1,11 @@
+load("//tests:defs.bzl", "command_test")
+
+command_test(
+    name = "clients_test",
+    srcs = ["clients_test.py"],
+    data = [
+        "//examples/ascend",
+        "//examples/clients",
+        "//tests/install:helpers",
+    ],
+)
