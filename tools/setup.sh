@@ -26,10 +26,11 @@ apt_install() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
 
-# Installs the Debian packages that tools/packages.txt lists for one purpose.
+# Installs the Debian packages that tools/packages.txt lists for these purposes.
 apt_install_for() {
   local packages
-  mapfile -t packages < <(awk -v purpose="$1" '$1 == purpose { print $2 }' "$root/tools/packages.txt")
+  mapfile -t packages < <(awk -v purposes=" $* " 'index(purposes, " " $1 " ") { print $2 }' \
+    "$root/tools/packages.txt")
   apt_install "${packages[@]}"
 }
 
@@ -43,6 +44,22 @@ conda_install() {
   rm -rf "$prefix"
   micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2 </dev/null &&
     echo "$*" >"$prefix/.packages"
+}
+
+# Makes $cache/node hold Node.js, and the packages that a folder's package-lock.json names.
+install_node_packages() {
+  local source=$root/$1 prefix=$cache/node
+  command -v node >/dev/null || apt_install nodejs
+  if ! cmp -s "$source/package-lock.json" "$prefix/.packages"; then
+    command -v npm >/dev/null || apt_install npm
+    echo "dev: installing the npm packages of $1" >&2
+    mkdir -p "$prefix"
+    cp "$source"/package{,-lock}.json "$prefix"
+    (cd "$prefix" && npm ci --ignore-scripts --no-audit --no-fund >&2 </dev/null)
+    cp "$source/package-lock.json" "$prefix/.packages"
+  fi
+  # Tests have a plain PATH, which a version manager's Node.js is not on.
+  ln -sf "$(node --print process.execPath)" "$prefix/node"
 }
 
 install_conda_tools() { conda_install tools buf buildifier grpcurl mypy ruff; }

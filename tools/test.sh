@@ -10,6 +10,23 @@ apt_install_for test
 install_conda_tools || echo "dev: without micromamba there is no grpcurl; its test is skipped" >&2
 
 (($#)) || set -- //...
+
+# Whether the targets may take in a folder. What only its tests need is large, so it can wait.
+targets="$*"
+is_tested() { [[ $targets == *$1* || $targets =~ (^| |//)(tests/)?\.\.\. ]]; }
+
+if is_tested tests/clients; then
+  install_node_packages examples/clients/node
+fi
+if is_tested tests/deploy; then
+  apt_install_for image tests/deploy
+  conda_install kubernetes etcd kubernetes-client=1.34.3 kubernetes-server=1.34.3 ||
+    echo "dev: without micromamba there is no kube-apiserver; its tests are skipped" >&2
+fi
+if is_tested tests/install; then
+  apt_install_for package tests/install
+fi
+
 events=$(mktemp)
 trap 'rm -f "$events"' EXIT
 status=0
