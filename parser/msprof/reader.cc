@@ -122,12 +122,16 @@ class DeviceReader {
 };
 
 // Returns the host's flips.
-absl::StatusOr<std::vector<Flip>> ReadHost(const Folder& folder, const Process& process,
+absl::StatusOr<std::vector<Flip>> ReadHost(const CaptureFiles& files, const Process& process,
                                            Capture& capture) {
+  const Folder& folder = files.host;
   Dictionaries dictionaries(capture.names, capture.problems);
   if (absl::Status status = dictionaries.Load(folder); !status.ok()) return status;
   TensorLists tensor_lists(capture.events);
-  const HostContext host = {folder,  process.info.host_clock, dictionaries, tensor_lists,
+  uint64_t bytes = 0;
+  for (const File& file : files.All()) bytes += file.size();
+  SubtaskAllowance subtasks(bytes, capture.problems);
+  const HostContext host = {folder,  process.info.host_clock, dictionaries, tensor_lists, subtasks,
                             capture, process.wants_events};
   absl::StatusOr<Spans> spans = ReadSpans(host);
   if (!spans.ok()) return spans.status();
@@ -166,7 +170,7 @@ absl::StatusOr<Capture> ReadCapture(const CaptureFiles& files, Detail detail) {
       read.Update(devices.emplace_back(id, folder, process).Read());
     return read;
   });
-  const absl::StatusOr<std::vector<Flip>> flips = ReadHost(files.host, process, capture);
+  const absl::StatusOr<std::vector<Flip>> flips = ReadHost(files, process, capture);
   status.Update(flips.status());
   status.Update(reading_devices.get());
   for (DeviceReader& device : devices) {

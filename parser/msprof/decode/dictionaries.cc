@@ -68,7 +68,7 @@ absl::Status Dictionaries::Load(const Folder& host) {
   hashes_.reserve(expected_count);
   names_.Reserve(expected_count);
   for (const UsualType& usual : kUsualTypes) {
-    types_[{usual.level, usual.type}] = names_.Intern(usual.name);
+    types_[KeyOf(usual.level, usual.type)] = names_.Intern(usual.name);
   }
   absl::Status status =
       ForEachEntry(host, kHashFamily, problems_, std::bind_front(&Dictionaries::AddHash, this));
@@ -98,7 +98,7 @@ void Dictionaries::AddType(std::string_view key, std::string_view text, Place pl
   if (cut == std::string_view::npos || !level || !type) {
     return problems_.Add("bad_dictionary_line", place, "the key is not of the form LEVEL_TYPE");
   }
-  types_[{*level, *type}] = names_.Intern(Trim(text));
+  types_[KeyOf(*level, *type)] = names_.Intern(Trim(text));
 }
 
 NameId Dictionaries::AddUnknown(Hash hash) {
@@ -108,10 +108,8 @@ NameId Dictionaries::AddUnknown(Hash hash) {
   return hashes_[hash] = names_.Intern(number);
 }
 
-NameId Dictionaries::TypeName(uint16_t level, uint32_t type) {
-  const auto [entry, is_new] = types_.try_emplace({level, type});
-  if (is_new) entry->second = names_.Intern(std::to_string(type));
-  return entry->second;
+NameId Dictionaries::AddUnknownType(uint16_t level, uint32_t type) {
+  return types_[KeyOf(level, type)] = names_.Intern(std::to_string(type));
 }
 
 }  // namespace opblame::parser::msprof

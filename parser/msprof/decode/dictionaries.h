@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <string_view>
-#include <utility>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/status/status.h>
@@ -48,9 +47,15 @@ class Dictionaries {
   }
 
   // A type that the dictionary lacks gives its usual name, or else its number.
-  NameId TypeName(uint16_t level, uint32_t type);
+  NameId TypeName(uint16_t level, uint32_t type) {
+    const auto found = types_.find(KeyOf(level, type));
+    return found != types_.end() ? found->second : AddUnknownType(level, type);
+  }
 
  private:
+  static uint64_t KeyOf(uint16_t level, uint32_t type) { return uint64_t{level} << 32 | type; }
+
+  NameId AddUnknownType(uint16_t level, uint32_t type);
   NameId AddUnknown(Hash hash);
   void AddHash(std::string_view key, std::string_view text, Place place);
   void AddType(std::string_view key, std::string_view text, Place place);
@@ -59,7 +64,7 @@ class Dictionaries {
   Problems& problems_;
   std::string_view folder_name_;
   absl::flat_hash_map<Hash, NameId> hashes_ = {{Hash{0}, 0}};
-  absl::flat_hash_map<std::pair<uint16_t, uint32_t>, NameId> types_;
+  absl::flat_hash_map<uint64_t, NameId> types_;
 };
 
 }  // namespace opblame::parser::msprof

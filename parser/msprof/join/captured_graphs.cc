@@ -1,6 +1,8 @@
 #include "parser/msprof/join/captured_graphs.h"
 
+#include <algorithm>
 #include <iterator>
+#include <vector>
 
 #include "parser/msprof/decode/detail_records.h"
 
@@ -12,6 +14,8 @@ absl::Status CapturedGraphs::Read() {
                               stream_models_[{record.device, record.stream}][record.tick] =
                                   record.is_destroyed ? kNone : ModelWithId(record.model_id);
                             });
+  // An operator can have several records. Its list is made once, since each that is made is kept.
+  std::map<NodeOperator*, std::vector<Tensor>> tensors;
   status.Update(ForEachCaptureOp(
       host_.folder, host_.capture.problems, [&](const CaptureOpInfo& record, Place) {
         Operator& described = operators_[{record.device, record.stream, record.task}][record.tick];
@@ -26,8 +30,9 @@ absl::Status CapturedGraphs::Read() {
         op.is_hf32 = record.is_hf32;
         if (!host_.wants_events) return;
         op.attributes = host_.dictionaries.Resolve(record.attributes);
-        op.tensors = host_.tensor_lists.Extend(op.tensors, record.tensors);
+        std::ranges::copy(record.tensors, std::back_inserter(tensors[&op]));
       }));
+  for (const auto& [op, list] : tensors) op->tensors = host_.tensor_lists.Extend(kNone, list);
   return status;
 }
 

@@ -19,4 +19,10 @@ void ReserveColumn(std::vector<Item>& column, size_t count) {
   if (bytes >= skip + kHugePage) madvise(start + skip, bytes - skip, MADV_HUGEPAGE);
 }
 
+template <typename Item>
+void FillColumn(std::vector<Item>& column, size_t count, const Item& item = {}) {
+  ReserveColumn(column, count);
+  column.assign(count, item);
+}
+
 }  // namespace opblame::parser::msprof

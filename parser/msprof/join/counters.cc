@@ -93,7 +93,7 @@ absl::Status ReadTimedCounters(const DeviceContext& context, Device& device) {
   const absl::StatusOr<Frequencies> frequencies = ReadFrequencies(context);
   if (!frequencies.ok()) return frequencies.status();
   DeviceEvents& events = device.events;
-  events.run_counts.resize(device.runs.size());
+  FillColumn(events.run_counts, device.runs.size());
   ReserveColumn(events.counts, reader.capacity());
   RunFinder finder(device.runs);
   return reader.ForEach([&](const TimedCounters& record) {
@@ -132,7 +132,7 @@ absl::Status ReadOrderedCounters(const DeviceContext& context, const Capture& ca
     }
   }
   DeviceEvents& events = device.events;
-  events.run_counts.resize(device.runs.size());
+  FillColumn(events.run_counts, device.runs.size());
   return reader.ForEach([&](const OrderedCounters& record) {
     std::vector<uint32_t>& runs = waiting[{record.stream, record.task}];
     if (runs.empty()) {

@@ -1,9 +1,9 @@
 #include "parser/msprof/join/fusions.h"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include "parser/msprof/decode/host_records.h"
@@ -23,32 +23,47 @@ class FusionMerger {
     FamilyReader<FusionOpInfo> reader(host_.folder, capture_.problems);
     ReserveColumn(capture_.fusions, reader.capacity());
     ReserveColumn(capture_.originals, 8 * reader.capacity());
-    return reader.ForEach([&](const FusionOpInfo& record) {
+    absl::Status status = reader.ForEach([&](const FusionOpInfo& record) {
       if (record.originals.overflows()) {
         return capture_.problems.Add(
             "bad_record", reader.place(),
             fmt::format("a fusion record claims {} operators, and has room for 8",
                         record.originals.count));
       }
+      host_.dictionaries.Prefetch(record.name);
       for (const Hash hash : record.originals.items()) host_.dictionaries.Prefetch(hash);
-      if (!Continues(record)) Begin(record, reader);
-      Extend(record);
+      Add(record, reader);
     });
+    while (!open_.empty()) Close(open_.begin());
+    return status;
   }
 
  private:
+  // Its operators are held back until the last, so that they lie together in the capture.
   struct OpenFusion {
     FusionOpInfo first;
     size_t index;
-  };
+    std::vector<NameId> originals;
 
-  bool Continues(const FusionOpInfo& record) const {
-    const auto open = open_.find(record.thread);
-    if (open == open_.end()) return false;
-    const FusionOpInfo& first = open->second.first;
     // A model can be reported again, and then its first record comes round a second time.
-    return record.tick == first.tick && record.name == first.name &&
-           !std::ranges::equal(record.originals.items(), first.originals.items());
+    bool GoesOnIn(const FusionOpInfo& record) const {
+      return record.tick == first.tick && record.name == first.name &&
+             !std::ranges::equal(record.originals.items(), first.originals.items());
+    }
+  };
+  using OpenFusions = std::map<uint32_t, OpenFusion>;  // By thread.
+
+  void Add(const FusionOpInfo& record, const RecordReader& reader) {
+    if (const auto open = open_.find(record.thread); open != open_.end()) {
+      const bool goes_on = open->second.GoesOnIn(record);
+      if (goes_on) AppendOriginals(record, open->second.originals);
+      if (!goes_on || !record.originals.is_full()) Close(open);
+      if (goes_on) return;
+    }
+    Begin(record, reader);
+    if (!record.originals.is_full()) return AppendOriginals(record, capture_.originals);
+    const auto open = open_.emplace(record.thread, OpenFusion{record, capture_.fusions.size() - 1});
+    AppendOriginals(record, open.first->second.originals);
   }
 
   void Begin(const FusionOpInfo& record, const RecordReader& reader) {
@@ -57,7 +72,6 @@ class FusionMerger {
                             "a memory size of 2 GiB or more overflowed when it was recorded; "
                             "the size shown may lack a multiple of 4 GiB");
     }
-    open_.insert_or_assign(record.thread, OpenFusion{record, capture_.fusions.size()});
     capture_.fusions.push_back({
         .level = record.level,
         .type = host_.dictionaries.TypeName(record.level, record.type),
@@ -67,32 +81,29 @@ class FusionMerger {
         .name = host_.dictionaries.Resolve(record.name),
         .model = models_.Find(record.thread, record.tick).model,
         .first_original = static_cast<uint32_t>(capture_.originals.size()),
+        .original_count = record.originals.count,
         .memory = record.memory,
     });
   }
 
-  void Extend(const FusionOpInfo& record) {
-    const auto open = open_.find(record.thread);
-    Fusion& fusion = capture_.fusions[open->second.index];
-    std::vector<NameId>& originals = capture_.originals;
-    if (fusion.first_original + fusion.original_count != originals.size()) {
-      // Another thread's operators came between. Move these behind them, to keep them together.
-      const std::span<const NameId> earlier = capture_.OriginalsOf(fusion);
-      const std::vector<NameId> copy(earlier.begin(), earlier.end());
-      fusion.first_original = originals.size();
-      originals.insert(originals.end(), copy.begin(), copy.end());
-    }
-    for (const Hash hash : record.originals.items()) {
+  void AppendOriginals(const FusionOpInfo& record, std::vector<NameId>& originals) {
+    for (const Hash hash : record.originals.items())
       originals.push_back(host_.dictionaries.Resolve(hash));
-    }
-    fusion.original_count += record.originals.count;
-    if (!record.originals.is_full()) open_.erase(open);
+  }
+
+  void Close(OpenFusions::iterator open) {
+    const std::vector<NameId>& originals = open->second.originals;
+    Fusion& fusion = capture_.fusions[open->second.index];
+    fusion.first_original = capture_.originals.size();
+    fusion.original_count = originals.size();
+    capture_.originals.insert(capture_.originals.end(), originals.begin(), originals.end());
+    open_.erase(open);
   }
 
   const HostContext& host_;
   Capture& capture_;
   ModelIndex& models_;
-  absl::flat_hash_map<uint32_t, OpenFusion> open_;  // By thread.
+  OpenFusions open_;
 };
 
 }  // namespace

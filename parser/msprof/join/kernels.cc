@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+
+#include "parser/msprof/join/columns.h"
 
 namespace opblame::parser::msprof {
 namespace {
@@ -26,15 +29,21 @@ bool IsInserted(std::string_view name, std::string_view type) {
 
 // For each fusion, the one that it repeats, or itself: a model can be reported again.
 std::vector<uint32_t> FirstReports(const Capture& capture) {
+  // It says where its operators are, which saves fetching the fusion from far away in memory.
+  struct Report {
+    uint32_t fusion;
+    std::span<const NameId> originals;
+  };
   std::vector<uint32_t> firsts;
-  absl::flat_hash_map<std::pair<uint32_t, NameId>, uint32_t> latest;
+  firsts.reserve(capture.fusions.size());
+  absl::flat_hash_map<uint64_t, Report> latest;  // By model and name.
   for (uint32_t i = 0; i < capture.fusions.size(); ++i) {
     const Fusion& fusion = capture.fusions[i];
-    uint32_t& first = latest.try_emplace({fusion.model, fusion.name}, i).first->second;
-    if (!std::ranges::equal(capture.OriginalsOf(fusion),
-                            capture.OriginalsOf(capture.fusions[first])))
-      first = i;
-    firsts.push_back(first);
+    const Report report = {i, capture.OriginalsOf(fusion)};
+    Report& first =
+        latest.try_emplace(uint64_t{fusion.model} << 32 | fusion.name, report).first->second;
+    if (!std::ranges::equal(report.originals, first.originals)) first = report;
+    firsts.push_back(first.fusion);
   }
   return firsts;
 }
@@ -76,6 +85,7 @@ void ExplainKernels(Capture& capture) {
     return std::pair(model == kNone ? kNone : capture.models[model].id, name);
   });
   Link(capture, unclaimed, true, [](uint32_t, NameId name) { return std::pair(kNone, name); });
+  ReserveColumn(capture.kernels, capture.kernels.size() + unclaimed.size());
   for (const uint32_t i : unclaimed) {
     capture.kernels.push_back(
         {.name = capture.fusions[i].name, .model = capture.fusions[i].model, .fusion = i});

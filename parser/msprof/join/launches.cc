@@ -48,6 +48,7 @@ struct Sent {
   RuntimeType type;
   uint32_t node_span;
   uint32_t communication_span;
+  const RecordReader& reader;
 };
 
 class LaunchCollector {
@@ -71,13 +72,13 @@ class LaunchCollector {
       status.Update(movement_.Read());
       ReserveColumn(capture_.events.launches, reader.capacity());
     }
-    status.Update(reader.ForEach([&](const TaskTrack& track) { Add(track); }));
+    status.Update(reader.ForEach([&](const TaskTrack& track) { Add(track, reader); }));
     if (!status.ok()) return status;
     return std::move(flips_);
   }
 
  private:
-  void Add(const TaskTrack& track) {
+  void Add(const TaskTrack& track, const RecordReader& reader) {
     const RuntimeType type = TypeOf(track.runtime_type);
     if (track.is_for_dpu || type.is_maintenance) return;
     const int64_t time_ns = host_.clock.TimeOf(track.tick);
@@ -94,7 +95,7 @@ class LaunchCollector {
     if (type.is_kernel) launch.binary_name = host_.dictionaries.Resolve(track.binary_name);
 
     const Sent sent = {track, type, spans_.nodes.Find(track.thread, track.tick),
-                       spans_.communication.Find(track.thread, track.tick)};
+                       spans_.communication.Find(track.thread, track.tick), reader};
     if (sent.communication_span != kNone) {
       AddCommunication(launch, sent);
     } else if (type.can_compute && sent.node_span != kNone && IsComputeCall(sent.node_span)) {
@@ -183,6 +184,7 @@ class LaunchCollector {
 
   void KeepSubtasks(Launch launch, const Sent& sent, const NodeOperator& op,
                     std::span<const uint16_t> contexts) {
+    if (contexts.empty() || !host_.subtasks.Take(contexts.size(), sent.reader.place())) return;
     for (const uint16_t context : contexts) {
       launch.context = context;
       Keep(launch, sent, op);

@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "parser/msprof/join/columns.h"
+
 namespace opblame::parser::msprof {
 namespace {
 
@@ -21,6 +23,25 @@ uint64_t KeyOf(const Task* task) {
 
 void SortIfNeeded(auto& items, auto key) {
   if (!std::ranges::is_sorted(items, {}, key)) std::ranges::stable_sort(items, {}, key);
+}
+
+// Gives each stream's `side` its wanted tasks. They are counted first, so that no list has to grow.
+void Distribute(auto& tasks, StreamSide Stream::* side, std::map<uint16_t, Stream>& streams,
+                const auto& is_wanted) {
+  std::vector<size_t> counts;
+  for (const auto& task : tasks) {
+    if (task.stream >= counts.size()) counts.resize(task.stream + 1);
+    if (is_wanted(task)) ++counts[task.stream];
+  }
+  std::vector<std::vector<Task*>*> lists(counts.size());
+  for (size_t id = 0; id < counts.size(); ++id) {
+    if (counts[id] == 0) continue;
+    lists[id] = &(streams[id].*side).tasks;
+    ReserveColumn(*lists[id], counts[id]);
+  }
+  for (auto& task : tasks) {
+    if (is_wanted(task)) lists[task.stream]->push_back(&task);
+  }
 }
 
 class Matcher {
@@ -57,10 +78,9 @@ class Matcher {
 
   std::map<uint16_t, Stream> GroupByStream() {
     std::map<uint16_t, Stream> streams;
-    for (Launch& launch : capture_.launches) {
-      if (launch.device == device_.id) streams[launch.stream].host.tasks.push_back(&launch);
-    }
-    for (TaskRun& run : device_.runs) streams[run.stream].device.tasks.push_back(&run);
+    Distribute(capture_.launches, &Stream::host, streams,
+               [&](const Launch& launch) { return launch.device == device_.id; });
+    Distribute(device_.runs, &Stream::device, streams, [](const TaskRun&) { return true; });
     for (const Flip& flip : input_.host_flips) {
       if (flip.device == device_.id) streams[flip.stream].host.flips.push_back(flip);
     }

@@ -1,5 +1,9 @@
 #include "parser/msprof/join/node_operators.h"
 
+#include <algorithm>
+#include <iterator>
+#include <map>
+
 #include "parser/msprof/decode/detail_records.h"
 #include "parser/msprof/enums.h"
 #include "parser/msprof/join/columns.h"
@@ -7,7 +11,7 @@
 namespace opblame::parser::msprof {
 
 absl::Status NodeOperators::Read() {
-  first_.assign(spans_.nodes.size(), kNone);
+  FillColumn(first_, spans_.nodes.size(), kNone);
   absl::Status status = ReadBasics();
   status.Update(ReadContexts());
   if (host_.wants_events) {
@@ -108,8 +112,10 @@ absl::Status NodeOperators::ReadContexts() {
                                         "a record's context ids, or their count, are impossible");
     }
     if (is_range) {
-      std::vector<uint16_t>& list =
-          communication_contexts_[spans_.communication.Find(record.thread, record.tick)];
+      const uint32_t span = spans_.communication.Find(record.thread, record.tick);
+      if (span == kNone || ids[0] > ids[1]) return;
+      if (!host_.subtasks.Take(ids[1] - ids[0] + 1, reader.place())) return;
+      std::vector<uint16_t>& list = communication_contexts_[span];
       for (uint32_t id = ids[0]; id <= ids[1] && list.size() < kNoContext; ++id) list.push_back(id);
     } else if (NodeOperator* op = OwnerOf(record.thread, record.tick, record.name)) {
       if (op->contexts == kNone) {
@@ -122,12 +128,18 @@ absl::Status NodeOperators::ReadContexts() {
 }
 
 absl::Status NodeOperators::ReadTensors() {
-  // An operator's records come in a row, and are gathered so that its list is made only once.
+  // Each list that is made is kept. So an operator's records, which mostly come in a row, are
+  // gathered first, and any that come after another operator's wait until the end.
   uint32_t owner = kNone;
   std::vector<Tensor> gathered;
+  std::map<uint32_t, std::vector<Tensor>> late;
   const auto give = [&] {
     if (owner == kNone) return;
-    operators_[owner].tensors = host_.tensor_lists.Extend(operators_[owner].tensors, gathered);
+    if (operators_[owner].tensors == kNone) {
+      operators_[owner].tensors = host_.tensor_lists.Extend(kNone, gathered);
+    } else {
+      std::ranges::copy(gathered, std::back_inserter(late[owner]));
+    }
     gathered.clear();
   };
   FamilyReader<TensorInfo> reader(host_.folder, host_.capture.problems);
@@ -145,6 +157,8 @@ absl::Status NodeOperators::ReadTensors() {
     gathered.insert(gathered.end(), record.tensors.items().begin(), record.tensors.items().end());
   });
   give();
+  for (const auto& [index, tensors] : late)
+    operators_[index].tensors = host_.tensor_lists.Extend(operators_[index].tensors, tensors);
   return status;
 }
 

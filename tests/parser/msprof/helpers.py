@@ -10,6 +10,7 @@ class Case:
         self.writer = Writer()
         self.opblame = opblame
         self.folder = tmp_path / "PROF_1"
+        self.out = tmp_path / "out"
 
     def save(self, slice_bytes=2**21):
         if not self.folder.exists():
@@ -18,6 +19,10 @@ class Case:
 
     def kernels(self, *options):
         return self.opblame.json("kernels", self.save(), *options)
+
+    def export(self, form="csv", *options):
+        self.opblame.run("export", self.save(), "--out", self.out, "--format", form, *options)
+        return self.out
 
     def times(self, *options):
         return {k["name"]: int(k["total_ns"]) for k in self.kernels(*options)["kernels"]}
