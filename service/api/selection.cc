@@ -1,7 +1,7 @@
 #include "service/api/selection.h"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -72,11 +72,15 @@ Memory Selection::MemoryOf(NodeId kernel) const {
 bool Selection::Precedes(NodeId a, NodeId b) const {
   if (timings_[a].total_ns != timings_[b].total_ns)
     return timings_[a].total_ns > timings_[b].total_ns;
-  const auto key = [&](NodeId id) {
-    const trace::Node node = graph().node(id);
-    return std::tuple(node.scope.model, node.text, id);
-  };
-  return key(a) < key(b);
+  const trace::Node first = graph().node(a);
+  const trace::Node second = graph().node(b);
+  // The graph keeps each text once, so equal ones need not be read.
+  for (const auto& [left, right] :
+       {std::pair(first.scope.model, second.scope.model), std::pair(first.text, second.text)}) {
+    if (left.data() == right.data() && left.size() == right.size()) continue;
+    if (const int order = left.compare(right); order != 0) return order < 0;
+  }
+  return a < b;
 }
 
 v1::Kernel Selection::Describe(NodeId kernel) const {

@@ -65,16 +65,16 @@ absl::StatusOr<Run> ReadSources(const Sources& sources, msprof::Detail detail,
   std::set<std::string> undecoded;
   for (const msprof::CaptureFiles& files : sources.captures) {
     ASSIGN_OR_RETURN(const msprof::Capture capture, msprof::ReadCapture(files, detail));
-    RETURN_IF_ERROR(builder->Add(capture));
+    builder->Add(capture);
     if (visit) RETURN_IF_ERROR(visit(capture));
     for (std::string& family : msprof::UndecodedFamilies(files))
       undecoded.insert(std::move(family));
   }
   for (const msprof::ExportedFiles& files : sources.exports) {
     ASSIGN_OR_RETURN(const msprof::Capture capture, msprof::ReadExport(files));
-    RETURN_IF_ERROR(builder->Add(capture));
+    builder->Add(capture);
   }
-  Run run = builder->Finish();
+  ASSIGN_OR_RETURN(Run run, builder->Finish());
   run.format = kAscend.name;
   if (!undecoded.empty())
     run.notes.push_back(fmt::format("Not decoded: {}.", fmt::join(undecoded, ", ")));
@@ -84,8 +84,10 @@ absl::StatusOr<Run> ReadSources(const Sources& sources, msprof::Detail detail,
   return run;
 }
 
+// Select() has chosen between records and exports, so these only need sorting into their groups.
 absl::StatusOr<Run> Read(std::span<const parser::File> files) {
-  return ReadSources(FindSources(files), msprof::Detail::kKernels, {});
+  return ReadSources({msprof::FindCaptures(files), msprof::FindExports(files)},
+                     msprof::Detail::kKernels, {});
 }
 
 }  // namespace
@@ -102,7 +104,7 @@ absl::StatusOr<std::vector<msprof::CaptureFiles>> FindRawCaptures(
   ASSIGN_OR_RETURN(const std::vector<parser::File> unpacked,
                    parser::Unpack(files, problems, limits));
   std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(unpacked);
-  if (!captures.empty()) return captures;
+  if (std::ranges::any_of(captures, HasRecords)) return captures;
   return absl::FailedPreconditionError(
       fmt::format("{} needs every event, which a run or a summary does not keep; give the Ascend "
                   "capture itself",

@@ -1,8 +1,9 @@
 #include "service/ingest/ascend_run.h"
 
 #include <algorithm>
-#include <map>
+#include <future>
 #include <set>
+#include <span>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -10,7 +11,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
-#include "service/status_macros.h"
+#include "service/ingest/builder.h"
 
 namespace opblame::ingest {
 namespace {
@@ -20,8 +21,14 @@ using msprof::Capture;
 using msprof::kNone;
 using trace::NodeId;
 
-// Past this, sums could overflow. It is over a century of device time.
-constexpr int64_t kMaxTotalNs = int64_t{1} << 62;
+// How many entries ahead of its use a large table is fetched into the processor's cache.
+constexpr size_t kLookahead = 8;
+
+// GCC drops a call that only prefetches, which the empty statement prevents.
+[[gnu::flatten]] void Prefetch(const auto& table, auto key) {
+  table.prefetch(key);
+  asm volatile("");
+}
 
 // Exporters put an operator's module in front of its name: "/layer1/conv/Conv".
 std::string_view ModuleOf(std::string_view name) {
@@ -37,39 +44,65 @@ Memory ToMemory(const msprof::FusionMemory& sizes) {
 
 class RunBuilder final : public AscendRun {
  public:
-  absl::Status Add(const Capture& capture) override {
-    capture_ = &capture;
-    NameModels();
-    const auto first_rank = static_cast<int32_t>(run_.ranks.size());
-    const bool has_times = std::ranges::any_of(capture.devices, &msprof::Device::has_times);
-    kernel_nodes_.assign(capture.kernels.size(), kNone);
-    operator_nodes_.assign(capture.names.size(), {});
-    operators_.reserve(std::min(capture.names.size(), capture.originals.size()));
-    kernels_.reserve(capture.kernels.size());
-    run_.memory.reserve(std::min(capture.kernels.size(), capture.fusions.size()));
-    if (run_.fusion_records.empty()) run_.fusion_records.reserve(capture.fusions.size());
-    for (const msprof::Fusion& fusion : capture.fusions)
-      AddRecord(fusion, NodeOfKernel(fusion.kernel), first_rank);
+  void Add(const Capture& capture) override {
+    Begin(capture);
+    const auto first_rank = static_cast<int32_t>(recorded_ranks_.size());
+    AddFusedKernels();
     // Where there are times, any other kernel joins the run only by having one.
+    const bool has_times = std::ranges::any_of(capture.devices, &msprof::Device::has_times);
     for (uint32_t i = 0; i < capture.kernels.size() && !has_times; ++i) NodeOfKernel(i);
-    for (const msprof::Device& device : capture.devices) RETURN_IF_ERROR(AddRank(device));
-    if (capture.devices.empty()) RETURN_IF_ERROR(AddRank({}));
+    for (const msprof::Device& device : capture.devices) AddRank(device);
+    if (capture.devices.empty()) AddRank({});
+
+    auto records =
+        std::async(std::launch::async | std::launch::deferred, [&] { AddRecords(first_rank); });
+    AddMemory();
+    records.get();
     run_.problems.Merge(capture.problems);
-    return absl::OkStatus();
   }
 
-  Run Finish() override {
-    UseRecordedRanksIfDistinct();
-    return std::move(run_);
+  absl::StatusOr<Run> Finish() override {
+    absl::StatusOr<Run> run = std::move(builder_).Finish(first_name_);
+    if (run.ok()) UseRecordedRanksIfDistinct(*run);
+    return run;
   }
 
  private:
+  // What is known about one of the capture's names.
+  struct alignas(32) NameEntry {
+    std::string_view text;
+    size_t hash = 0;  // Of its text, so that it is the same in every capture.
+    // The operator of this name that was last asked for.
+    uint32_t model = kNone;
+    NodeId node = kNone;
+  };
+
+  void Begin(const Capture& capture) {
+    capture_ = &capture;
+    NameModels();
+    kernel_nodes_.assign(capture.kernels.size(), kNone);
+    names_.clear();
+    names_.reserve(capture.names.size());
+    for (msprof::NameId id = 0; id < capture.names.size(); ++id)
+      names_.push_back({capture.names[id], std::hash<std::string_view>()(capture.names[id])});
+    // Later captures are mostly other ranks with the same kernels.
+    if (!recorded_ranks_.empty()) return;
+    first_name_ = capture.name;
+    const size_t operator_count = std::min(capture.names.size(), capture.originals.size());
+    run_.graph.Reserve(operator_count + capture.kernels.size(), capture.originals.size());
+    operators_.reserve(operator_count);
+    kernels_.reserve(capture.kernels.size());
+    run_.fusion_records.reserve(capture.fusions.size());
+  }
+
   void NameModels() {
     model_names_.clear();
+    model_hashes_.clear();
     for (const msprof::Model& model : capture_->models) {
       const std::string name = model.name != 0 ? std::string(capture_->names[model.name])
                                                : fmt::format("model {}", model.id);
       model_names_.push_back(*all_model_names_.insert(name).first);
+      model_hashes_.push_back(std::hash<std::string>()(name));
     }
   }
 
@@ -78,11 +111,11 @@ class RunBuilder final : public AscendRun {
   }
 
   NodeId NodeOfOperator(uint32_t model, msprof::NameId name) {
-    auto& [last_model, id] = operator_nodes_[name];
-    if (id == kNone || last_model != model)
-      id = NodeOfOperator(ModelName(model), capture_->names[name]);
-    last_model = model;
-    return id;
+    NameEntry& entry = names_[name];
+    if (entry.node == kNone || entry.model != model)
+      entry.node = NodeOfOperator(ModelName(model), entry.text);
+    entry.model = model;
+    return entry.node;
   }
 
   NodeId NodeOfOperator(std::string_view model, std::string_view name) {
@@ -96,6 +129,28 @@ class RunBuilder final : public AscendRun {
     return entry->second;
   }
 
+  // With a million kernels, the time goes in waiting for memory. So the operators, which each step
+  // touches, are added first and lie close together, and the rest is fetched ahead of its use.
+  void AddFusedKernels() {
+    const size_t count = capture_->fusions.size();
+    const auto kernel_at = [&](size_t i) -> const msprof::Kernel& {
+      return capture_->kernels[capture_->fusions[std::min(i, count - 1)].kernel];
+    };
+    for (size_t i = 0; i < count; ++i) {
+      const msprof::Kernel& kernel = kernel_at(i);
+      for (const msprof::NameId name : OriginalsOf(kernel)) NodeOfOperator(kernel.model, name);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      const msprof::Kernel& far = kernel_at(i + 2 * kLookahead);
+      __builtin_prefetch(&names_[far.name]);
+      for (const msprof::NameId name : OriginalsOf(far)) __builtin_prefetch(&names_[name].node);
+      const msprof::Kernel& near = kernel_at(i + kLookahead);
+      __builtin_prefetch(names_[near.name].text.data());
+      Prefetch(kernels_, HashOf(near));
+      NodeOfKernel(capture_->fusions[i].kernel);
+    }
+  }
+
   NodeId NodeOfKernel(uint32_t index) {
     NodeId& id = kernel_nodes_[index];
     if (id == kNone) id = NodeOf(capture_->kernels[index]);
@@ -104,16 +159,13 @@ class RunBuilder final : public AscendRun {
 
   NodeId NodeOf(const msprof::Kernel& kernel) {
     trace::Node node = {.kind = trace::NodeKind::kKernel,
-                        .text = capture_->names[kernel.name],
-                        .op_type = capture_->names[kernel.type],
+                        .text = names_[kernel.name].text,
+                        .op_type = names_[kernel.type].text,
                         .scope = {.model = ModelName(kernel.model)}};
     members_.clear();
-    if (kernel.fusion != kNone) {
-      for (const msprof::NameId name : capture_->OriginalsOf(capture_->fusions[kernel.fusion])) {
-        members_.push_back(NodeOfOperator(kernel.model, name));
-      }
-    }
-    NodeId& id = SlotOfKernel(node);
+    for (const msprof::NameId name : OriginalsOf(kernel))
+      members_.push_back(NodeOfOperator(kernel.model, name));
+    NodeId& id = SlotOfKernel(node, HashOf(kernel));
     if (id != kNone) return id;
 
     node.role = RoleOf(kernel, members_);
@@ -127,19 +179,34 @@ class RunBuilder final : public AscendRun {
           {member, id, node.role == trace::Role::kFusion ? "fusion" : "lowering",
            kernel.fusion_is_inferred ? trace::Evidence::kInferred : trace::Evidence::kRecorded});
     }
-    if (kernel.fusion != kNone)
-      run_.memory[id] = ToMemory(capture_->fusions[kernel.fusion].memory.Unwrapped());
+    if (kernel.fusion != kNone) new_fusions_.emplace_back(id, kernel.fusion);
     return id;
+  }
+
+  std::span<const msprof::NameId> OriginalsOf(const msprof::Kernel& kernel) const {
+    if (kernel.fusion == kNone) return {};
+    return capture_->OriginalsOf(capture_->fusions[kernel.fusion]);
+  }
+
+  // Of all that SlotOfKernel compares. It needs no node, so it can be worked out ahead.
+  size_t HashOf(const msprof::Kernel& kernel) const {
+    const std::span<const msprof::NameId> originals = OriginalsOf(kernel);
+    size_t hash =
+        absl::HashOf(kernel.model == kNone ? 0 : model_hashes_[kernel.model],
+                     names_[kernel.name].hash, originals.empty() ? names_[kernel.type].hash : 0);
+    for (const msprof::NameId name : originals)
+      hash = hash * 0x9E3779B97F4A7C15 + names_[name].hash;
+    return hash;
   }
 
   // The node of the kernel with this model, name and `members_`, or kNone to be filled in. Only
   // hashes are kept, since the graph has the rest.
-  NodeId& SlotOfKernel(const trace::Node& node) {
+  NodeId& SlotOfKernel(const trace::Node& node, size_t hash) {
     // A fusion that was never launched has no type, so the members stand in for it.
     const auto key = [&](const trace::Node& of) {
       return std::tuple(of.scope.model, of.text, members_.empty() ? of.op_type : "");
     };
-    for (size_t hash = absl::HashOf(key(node), members_);; ++hash) {
+    for (;; ++hash) {
       NodeId& id = kernels_.try_emplace(hash, kNone).first->second;
       if (id == kNone ||
           (key(run_.graph.node(id)) == key(node) && MembersOf(run_.graph, id) == members_))
@@ -151,24 +218,37 @@ class RunBuilder final : public AscendRun {
     if (members.empty()) return kernel.is_inserted ? trace::Role::kInserted : trace::Role::kSingle;
     if (std::ranges::count(members, members.front()) < std::ssize(members))
       return trace::Role::kFusion;
-    return run_.graph.node(members.front()).text == capture_->names[kernel.name]
+    return run_.graph.node(members.front()).text == names_[kernel.name].text
                ? trace::Role::kSingle
                : trace::Role::kRenamed;
   }
 
-  void AddRecord(const msprof::Fusion& fusion, NodeId kernel, int32_t rank) {
-    run_.fusion_records.push_back({
-        .kernel = kernel,
-        .rank = rank,
-        .level = fusion.level,
-        .type = std::string(capture_->names[fusion.type]),
-        .thread = fusion.thread,
-        .tick = fusion.tick,
-        .time_ns = fusion.time_ns,
-        .model_id =
-            fusion.model == kNone ? std::nullopt : std::optional(capture_->models[fusion.model].id),
-        .memory = ToMemory(fusion.memory),
-    });
+  void AddMemory() {
+    run_.memory.reserve(run_.memory.size() + new_fusions_.size());
+    for (size_t i = 0; i < new_fusions_.size(); ++i) {
+      if (i + kLookahead < new_fusions_.size())
+        Prefetch(run_.memory, new_fusions_[i + kLookahead].first);
+      const auto [node, fusion] = new_fusions_[i];
+      run_.memory[node] = ToMemory(capture_->fusions[fusion].memory.Unwrapped());
+    }
+    new_fusions_.clear();
+  }
+
+  void AddRecords(int32_t rank) {
+    for (const msprof::Fusion& fusion : capture_->fusions) {
+      run_.fusion_records.push_back({
+          .kernel = kernel_nodes_[fusion.kernel],
+          .rank = rank,
+          .level = fusion.level,
+          .type = std::string(capture_->names[fusion.type]),
+          .thread = fusion.thread,
+          .tick = fusion.tick,
+          .time_ns = fusion.time_ns,
+          .model_id = fusion.model == kNone ? std::nullopt
+                                            : std::optional(capture_->models[fusion.model].id),
+          .memory = ToMemory(fusion.memory),
+      });
+    }
   }
 
   // As when the call that launched it is lost.
@@ -177,63 +257,54 @@ class RunBuilder final : public AscendRun {
            capture_->names[launch.runtime_type].starts_with("KERNEL");
   }
 
-  absl::Status AddRank(const msprof::Device& device) {
-    Rank rank = {static_cast<int32_t>(run_.ranks.size()), capture_->name, capture_->host_name,
-                 device.id, capture_->chip.name};
-    std::vector<Timing> timings(capture_->kernels.size());
+  void AddRank(const msprof::Device& device) {
+    const auto number = static_cast<int32_t>(recorded_ranks_.size());
+    recorded_ranks_.push_back(device.rank.value_or(-1));
+    builder_.RankNumbered(number) = {number, capture_->name, capture_->host_name, device.id,
+                                     capture_->chip.name};
+    std::vector<parser::Durations> times;  // By kernel, as far as any ran.
     for (const msprof::TaskRun& run : device.runs) {
-      all_time_ns_ += run.duration_ns;
-      if (all_time_ns_ > kMaxTotalNs) {
-        return absl::InvalidArgumentError(fmt::format(
-            "{}: its tasks take over a century; hwts_frequency in info.json must be wrong",
-            capture_->name));
-      }
       const msprof::Launch* launch =
           run.launch == kNone ? nullptr : &capture_->launches[run.launch];
       if (launch != nullptr && launch->kind == msprof::LaunchKind::kCompute) {
-        timings[launch->kernel].Add(run.duration_ns);
-        rank.total_ns += run.duration_ns;
+        if (launch->kernel >= times.size()) times.resize(launch->kernel + 1);
+        times[launch->kernel].Add(run.duration_ns);
       } else if (run.IsOnComputeCore() && (launch == nullptr || IsNamelessKernel(*launch))) {
-        rank.unjoined_ns += run.duration_ns;
+        builder_.AddUnjoined(number, run.duration_ns);
       }
     }
-    std::map<NodeId, Timing> by_node;  // Two loads of one model have the same nodes.
-    for (uint32_t i = 0; i < timings.size(); ++i) {
-      if (timings[i].run_count > 0) by_node[NodeOfKernel(i)].Add(timings[i]);
+    for (uint32_t i = 0; i < times.size(); ++i) {
+      if (times[i].count > 0) builder_.AddTime(NodeOfKernel(i), number, times[i]);
     }
-    for (const auto& [node, timing] : by_node) run_.stats.push_back({node, rank.number, timing});
-    run_.ranks.push_back(std::move(rank));
-    recorded_ranks_.push_back(device.rank.value_or(-1));
-    return absl::OkStatus();
   }
 
-  void UseRecordedRanksIfDistinct() {
+  void UseRecordedRanksIfDistinct(Run& run) const {
     const std::set<int32_t> distinct(recorded_ranks_.begin(), recorded_ranks_.end());
-    if (distinct.size() < recorded_ranks_.size() || distinct.contains(-1)) return;
-    for (Rank& rank : run_.ranks) rank.number = recorded_ranks_[rank.number];
-    for (KernelStats& stats : run_.stats) stats.rank = recorded_ranks_[stats.rank];
-    for (FusionRecord& record : run_.fusion_records) record.rank = recorded_ranks_[record.rank];
-    std::ranges::sort(run_.ranks, {}, &Rank::number);
+    if (distinct.empty() || distinct.size() < recorded_ranks_.size() || distinct.contains(-1))
+      return;
+    for (Rank& rank : run.ranks) rank.number = recorded_ranks_[rank.number];
+    for (KernelStats& stats : run.stats) stats.rank = recorded_ranks_[stats.rank];
+    for (FusionRecord& record : run.fusion_records) record.rank = recorded_ranks_[record.rank];
+    std::ranges::sort(run.ranks, {}, &Rank::number);
   }
 
-  struct OperatorNode {
-    uint32_t model = kNone;
-    NodeId id = kNone;
-  };
-
-  Run run_;
+  Builder builder_;
+  // A capture's names are valid UTF-8 already, so nodes go straight into its graph.
+  Run& run_ = builder_.run();
+  std::string first_name_;
   std::set<std::string> all_model_names_;
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, NodeId> operators_;
   absl::flat_hash_map<size_t, NodeId> kernels_;
   std::vector<int32_t> recorded_ranks_;  // -1 where there is none.
-  int64_t all_time_ns_ = 0;
 
   // These are for the capture being added.
   const Capture* capture_ = nullptr;
   std::vector<std::string_view> model_names_;
+  std::vector<size_t> model_hashes_;
   std::vector<NodeId> kernel_nodes_;
-  std::vector<OperatorNode> operator_nodes_;  // By name: the last one asked for.
-  std::vector<NodeId> members_;               // Of the kernel being added.
+  std::vector<NameEntry> names_;
+  std::vector<std::pair<NodeId, uint32_t>> new_fusions_;  // Each new node that has one.
+  std::vector<NodeId> members_;                           // Of the kernel being added.
 };
 
 }  // namespace

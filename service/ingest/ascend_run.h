@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include "parser/msprof/capture.h"
 #include "service/run/run.h"
@@ -16,8 +16,10 @@ class AscendRun {
   static std::unique_ptr<AscendRun> Make();
   virtual ~AscendRun() = default;
 
-  virtual absl::Status Add(const parser::msprof::Capture& capture) = 0;
-  virtual Run Finish() = 0;
+  virtual void Add(const parser::msprof::Capture& capture) = 0;
+
+  // Fails if the times are so large that sums of them could overflow.
+  virtual absl::StatusOr<Run> Finish() = 0;
 };
 
 }  // namespace opblame::ingest

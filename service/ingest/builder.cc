@@ -18,7 +18,9 @@ NodeId Builder::AddNode(trace::Node node) {
       &node.text,         &node.op_type,   &node.scope.model, &node.scope.compilation,
       &node.scope.module, &node.match_key, &node.file};
   std::array<std::string, fields.size()> valid;
-  for (size_t i = 0; i < fields.size(); ++i) *fields[i] = valid[i] = ToValidUtf8(*fields[i]);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (!parser::IsValidUtf8(*fields[i])) *fields[i] = valid[i] = ToValidUtf8(*fields[i]);
+  }
   return run_.graph.AddNode(node);
 }
 
@@ -46,14 +48,20 @@ void Builder::AddTime(NodeId kernel, int32_t rank, const parser::Durations& ns) 
   if (ns.count > 0) times_[{kernel, rank}].Merge(ns);
 }
 
+void Builder::AddUnjoined(int32_t rank, int64_t ns) {
+  int64_t& unjoined_ns = RankNumbered(rank).unjoined_ns;
+  unjoined_ns = parser::SaturatingAdd(unjoined_ns, ns);
+}
+
 absl::StatusOr<Run> Builder::Finish(std::string_view input_name) && {
   parser::Durations all;
+  for (const auto& [where, ns] : times_) all.Merge(ns);
+  for (const auto& [number, rank] : ranks_) all.Add(rank.unjoined_ns);
+  if (std::max(all.total, all.count) > int64_t{1} << 62) {
+    return absl::InvalidArgumentError(
+        fmt::format("{}: its kernels take over a century, so its times must be wrong", input_name));
+  }
   for (const auto& [where, ns] : times_) {
-    all.Merge(ns);
-    if (std::max(all.total, all.count) > int64_t{1} << 62) {
-      return absl::InvalidArgumentError(fmt::format(
-          "{}: its kernels take over a century, so its times must be wrong", input_name));
-    }
     RankNumbered(where.second).total_ns += ns.total;
     run_.stats.push_back({where.first, where.second, {ns.count, ns.total, ns.min, ns.max}});
   }

@@ -34,6 +34,9 @@ class Builder {
   // Times for the same kernel and rank add up.
   void AddTime(trace::NodeId kernel, int32_t rank, const parser::Durations& ns);
 
+  // Time on the rank's compute cores that is joined to no kernel.
+  void AddUnjoined(int32_t rank, int64_t ns);
+
   // For the graph, problems, notes and sizes.
   Run& run() { return run_; }
 

@@ -2,8 +2,7 @@
 
 namespace opblame::trace::internal {
 
-uint32_t StringPool::Intern(std::string_view text) {
-  if (text.empty()) return 0;
+uint32_t StringPool::FindOrAdd(std::string_view text) {
   const size_t hash = absl::HashOf(absl::string_view(text.data(), text.size()));
   const auto entry = ids_.lazy_emplace(Key{hash, text}, [&](const auto& construct) {
     char* copy = static_cast<char*>(arena_.allocate(text.size(), 1));
