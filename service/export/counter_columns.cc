@@ -31,6 +31,7 @@ constexpr Pipe kExecutingPipes[] = {
     {"mte2_exe", 0xC},  {"mte3_exe", 0xD},       {"fixpipe_exe", 0x303}};
 constexpr uint32_t kCacheRequestEvent = 0x54;
 constexpr uint32_t kCacheMissEvent = 0x55;
+constexpr msprof::CoreCounts kIdle;
 
 std::span<const Pipe> PipesOf(const msprof::CoreSetup& setup) {
   if (setup.metric_set == "PipeUtilization") return kPipes;
@@ -79,6 +80,7 @@ CounterColumns::CounterColumns(const msprof::Chip& chip, const msprof::DeviceEve
 CounterColumns::Core CounterColumns::AddCore(const msprof::CoreSetup& setup,
                                              const std::string& prefix) {
   Core core = {.count = setup.count};
+  const size_t first_column = names_.size();
   names_.emplace_back(prefix == "aiv_" ? "aiv_time(us)" : "aicore_time(us)");
   names_.push_back(prefix + "total_cycles");
   for (const Pipe& pipe : PipesOf(setup)) {
@@ -100,11 +102,13 @@ CounterColumns::Core CounterColumns::AddCore(const msprof::CoreSetup& setup,
     core.cache_requests = CountersOf(setup, kCacheRequestEvent);
     names_.push_back(prefix + "icache_miss_rate");
   }
+  core.column_count = names_.size() - first_column;
   return core;
 }
 
 void CounterColumns::AddValues(const Core& core, const msprof::CoreCounts& counts,
                                uint32_t block_count, std::vector<double>& values) const {
+  if (&counts == &kIdle) return values.resize(values.size() + core.column_count);
   const auto cycles = static_cast<double>(counts.cycles);
   const double rounds = std::ceil(Divide(block_count, core.count));
   double time_us = Divide(cycles, counts.megahertz * block_count) * rounds;
@@ -131,7 +135,6 @@ bool CounterColumns::Compute(const msprof::Device& device, size_t run,
   if (names_.empty() || events.run_counts.empty()) return false;
   const auto [cube_index, vector_index] = events.run_counts[run];
   if (cube_index == msprof::kNone && vector_index == msprof::kNone) return false;
-  static constexpr msprof::CoreCounts kIdle;
   const msprof::CoreCounts& cube = cube_index == msprof::kNone ? kIdle : events.counts[cube_index];
   const bool is_mixed = cube_index != msprof::kNone && vector_index != msprof::kNone;
   const bool cube_is_second = is_mixed && detail.task_type == msprof::kMixedVectorTask;

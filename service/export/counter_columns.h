@@ -29,6 +29,7 @@ class CounterColumns {
     Counters cache_requests = 0, cache_misses = 0;
     Counters vector = 0, cube = 0, loads = 0;
     int count = 0;
+    size_t column_count = 0;
   };
 
   Core AddCore(const msprof::CoreSetup& setup, const std::string& prefix);

@@ -1,6 +1,8 @@
 // The CSV export, and its simpler tables.
 #include <algorithm>
+#include <atomic>
 #include <future>
+#include <iterator>
 #include <optional>
 
 #include <fmt/format.h>
@@ -39,36 +41,54 @@ absl::Status WriteFusionOp(const msprof::Capture& capture, const Sink& sink) {
   return table.Close();
 }
 
-absl::Status WriteTaskTime(const msprof::Capture& capture, const Sink& sink) {
-  // A mixed kernel is listed once, as its subtask.
-  const auto is_listed = [&](const msprof::TaskRun& run) {
-    const msprof::Launch& launch = JoinedRun(capture, run).launch;
-    return launch.kind != msprof::LaunchKind::kParent || launch.kernel == msprof::kNone;
-  };
-  size_t row_count = 0;
-  for (const msprof::Device& device : capture.devices)
-    row_count += std::ranges::count_if(device.runs, is_listed);
-  CsvTable table(capture, sink, "task_time",
-                 "Device_id,kernel_name,kernel_type,stream_id,task_id,task_time(us),task_start(us),"
-                 "task_stop(us)",
-                 row_count);
-  const EnumNames enums;
-  NameCells cells(capture.names);
-  for (const msprof::Device& device : capture.devices) {
-    for (const msprof::TaskRun& run : device.runs) {
-      if (!is_listed(run) || !table.ok()) continue;
-      const JoinedRun joined(capture, run);
-      std::string_view type = enums.TaskType(joined.detail.task_type);
-      if (type.empty())
-        type =
-            run.launch == msprof::kNone ? enums.DeviceType(run) : cells[joined.launch.runtime_type];
-      table.Row() << device.id << ',' << cells[joined.launch.binary_name] << ',' << type << ','
-                  << run.stream << ',' << run.id << ',' << Micros{run.duration_ns} << ','
-                  << Micros{run.time_ns} << "\t," << Micros{run.end_ns()} << "\t\n";
+// The runs that task_time lists. A mixed kernel is listed once, as its subtask.
+class TaskRows {
+ public:
+  explicit TaskRows(const msprof::Capture& capture) : capture_(capture) {}
+
+  bool Next() {
+    for (; device_ < capture_.devices.size(); ++device_, next_run_ = 0) {
+      while (next_run_ < device().runs.size()) {
+        const msprof::Launch& launch = JoinedRun(capture_, device().runs[next_run_++]).launch;
+        if (launch.kind != msprof::LaunchKind::kParent || launch.kernel == msprof::kNone)
+          return true;
+      }
     }
+    return false;
   }
-  return table.Close();
-}
+
+  const msprof::Device& device() const { return capture_.devices[device_]; }
+  JoinedRun run() const { return {capture_, device().runs[next_run_ - 1]}; }
+
+ private:
+  const msprof::Capture& capture_;
+  size_t device_ = 0;
+  size_t next_run_ = 0;
+};
+
+class TaskWriter {
+ public:
+  explicit TaskWriter(const msprof::Capture& capture) : cells_(capture.names) {}
+
+  static std::string Heading() {
+    return "Device_id,kernel_name,kernel_type,stream_id,task_id,task_time(us),task_start(us),"
+           "task_stop(us)";
+  }
+
+  void Write(const TaskRows& rows, TextFile& row) {
+    const auto& [capture, run, launch, detail] = rows.run();
+    std::string_view type = enums_.TaskType(detail.task_type);
+    if (type.empty())
+      type = run.launch == msprof::kNone ? enums_.DeviceType(run) : cells_[launch.runtime_type];
+    row << rows.device().id << ',' << cells_[launch.binary_name] << ',' << type << ',' << run.stream
+        << ',' << run.id << ',' << Micros{run.duration_ns} << ',' << Micros{run.time_ns} << "\t,"
+        << Micros{run.end_ns()} << "\t\n";
+  }
+
+ private:
+  const EnumNames enums_;
+  NameCells cells_;
+};
 
 // The end of the last step that was over before this one's forward pass began.
 std::optional<int64_t> PreviousEnd(const std::vector<msprof::Step>& steps,
@@ -80,11 +100,13 @@ std::optional<int64_t> PreviousEnd(const std::vector<msprof::Step>& steps,
 }
 
 absl::Status WriteStepTrace(const msprof::Capture& capture, const Sink& sink) {
+  size_t row_count = 0;
+  for (const msprof::Device& device : capture.devices) row_count += device.events.steps.size();
   CsvTable table(
       capture, sink, "step_trace",
       "Device_id,Iteration ID,FP Start(us),BP End(us),Iteration End(us),Iteration Time(us),"
       "FP to BP Time(us),Iteration Refresh(us),Data Aug Bound(us),Model ID",
-      0);
+      row_count);
   for (const msprof::Device& device : capture.devices) {
     for (const msprof::Step& step : device.events.steps) {
       TextFile& row = table.Row();
@@ -109,15 +131,26 @@ absl::Status WriteStepTrace(const msprof::Capture& capture, const Sink& sink) {
 }  // namespace
 
 absl::Status WriteCsv(const msprof::Capture& capture, const Sink& sink) {
-  // op_summary is more than all of the others together.
-  auto summary = std::async(std::launch::async | std::launch::deferred,
-                            [&] { return WriteOpSummary(capture, sink); });
-  absl::Status status;
-  for (const auto write :
-       {WriteFusionOp, WriteOpStatistic, WriteTaskTime, WriteApiStatistic, WriteStepTrace}) {
-    if (status.ok()) status = write(capture, sink);
-  }
-  status.Update(summary.get());
+  constexpr auto kBeside = std::launch::async | std::launch::deferred;
+  auto task_jobs = std::async(kBeside, [&] {
+    return JobsBySlice<TaskWriter>(capture, sink, "task_time", TaskRows(capture));
+  });
+  // The longest come first, so that the two threads end together.
+  std::vector<CsvJob> jobs = OpSummaryJobs(capture, sink);
+  std::ranges::move(task_jobs.get(), std::back_inserter(jobs));
+  for (const auto write : {WriteFusionOp, WriteApiStatistic, WriteOpStatistic, WriteStepTrace})
+    jobs.emplace_back([&, write] { return write(capture, sink); });
+
+  std::atomic<size_t> next_job = 0;
+  const auto work = [&] {
+    absl::Status status;
+    for (size_t i = 0; status.ok() && (i = next_job++) < jobs.size();) status = jobs[i]();
+    next_job = jobs.size();  // After a failure, the other thread starts no more either.
+    return status;
+  };
+  auto other = std::async(kBeside, work);
+  absl::Status status = work();
+  status.Update(other.get());
   return status;
 }
 

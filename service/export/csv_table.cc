@@ -6,11 +6,6 @@
 #include <fmt/core.h>
 
 namespace opblame::exporting {
-namespace {
-
-constexpr size_t kRowsPerSlice = 1'000'000;
-
-}  // namespace
 
 std::string Cell(std::string_view text) {
   if (text.empty()) return std::string(kMissing);
@@ -24,21 +19,22 @@ std::string Cell(std::string_view text) {
 }
 
 CsvTable::CsvTable(const parser::msprof::Capture& capture, const Sink& sink, std::string name,
-                   std::string heading, size_t row_count)
+                   std::string heading, size_t row_count, size_t first_row)
     : capture_(capture),
       name_(std::move(name)),
       heading_(std::move(heading)),
       is_sliced_(row_count > kRowsPerSlice),
-      file_(sink, "") {}
+      file_(sink, ""),
+      next_row_(first_row) {}
 
 TextFile& CsvTable::Row() {
-  if (written_count_ % kRowsPerSlice == 0) {
+  if (next_row_ % kRowsPerSlice == 0) {
     const std::string name =
-        is_sliced_ ? fmt::format("{}_slice_{}", name_, written_count_ / kRowsPerSlice) : name_;
+        is_sliced_ ? fmt::format("{}_slice_{}", name_, next_row_ / kRowsPerSlice) : name_;
     file_.Close(StampedName(capture_, name, "csv")).IgnoreError();  // The last Close() has it.
     file_ << heading_ << '\n';
   }
-  ++written_count_;
+  ++next_row_;
   return file_;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,11 +35,14 @@ class NameCells {
   std::vector<std::string> cells_;
 };
 
-// Past a million rows, which is as many as Excel opens, it is written in numbered slices.
+// As many as Excel opens. A longer table is written in numbered slices.
+inline constexpr size_t kRowsPerSlice = 1'000'000;
+
 class CsvTable {
  public:
+  // `row_count` is the whole table's. `first_row` is where a slice starts.
   CsvTable(const parser::msprof::Capture& capture, const Sink& sink, std::string name,
-           std::string heading, size_t row_count);
+           std::string heading, size_t row_count, size_t first_row = 0);
 
   // Starts a row. Its writer ends it with '\n'.
   TextFile& Row();
@@ -52,10 +56,40 @@ class CsvTable {
   const std::string heading_;
   const bool is_sliced_;
   TextFile file_;
-  size_t written_count_ = 0;
+  size_t next_row_;
 };
 
-absl::Status WriteOpSummary(const parser::msprof::Capture& capture, const Sink& sink);
+// Writes some files that no other job does.
+using CsvJob = std::function<absl::Status()>;
+
+// A job for each slice of a long table, so that threads can share it. `rows.Next()` moves to the
+// next row if there is one, and a copy of `rows` goes on from the same place. A `Writer` is made
+// from the capture, and has `Heading()` and `Write(rows, file)`.
+template <typename Writer, typename Rows>
+std::vector<CsvJob> JobsBySlice(const parser::msprof::Capture& capture, const Sink& sink,
+                                const std::string& name, Rows rows) {
+  std::vector<Rows> starts;
+  size_t count = 0;
+  for (; rows.Next(); ++count) {
+    if (count % kRowsPerSlice == 0) starts.push_back(rows);
+  }
+  std::vector<CsvJob> jobs;
+  for (const Rows& start : starts) {
+    jobs.emplace_back([&capture, &sink, name, count, start, first = jobs.size() * kRowsPerSlice] {
+      Writer writer(capture);
+      CsvTable table(capture, sink, name, writer.Heading(), count, first);
+      Rows row = start;
+      size_t left = kRowsPerSlice;
+      do {
+        writer.Write(row, table.Row());
+      } while (--left > 0 && table.ok() && row.Next());
+      return table.Close();
+    });
+  }
+  return jobs;
+}
+
+std::vector<CsvJob> OpSummaryJobs(const parser::msprof::Capture& capture, const Sink& sink);
 absl::Status WriteOpStatistic(const parser::msprof::Capture& capture, const Sink& sink);
 absl::Status WriteApiStatistic(const parser::msprof::Capture& capture, const Sink& sink);
 

@@ -18,19 +18,58 @@ using msprof::kNone;
 CounterColumns ColumnsOf(const msprof::Capture& capture) {
   const auto counting = std::ranges::find_if(
       capture.devices, [](const msprof::Device& device) { return !device.events.counts.empty(); });
-  return {capture.chip,
-          counting == capture.devices.end() ? msprof::DeviceEvents() : counting->events};
+  if (counting == capture.devices.end()) return {capture.chip, {}};
+  return {capture.chip, counting->events};
 }
 
-size_t CountRows(const msprof::Capture& capture) {
-  size_t count = 0;
-  for (const msprof::Device& device : capture.devices) {
-    count += device.events.collectives.size();
-    for (const msprof::TaskRun& run : device.runs)
-      count += JoinedRun(capture, run).IsOperator() ? 1 : 0;
+// Each device's operators and collectives, merged by start time.
+class SummaryRows {
+ public:
+  explicit SummaryRows(const msprof::Capture& capture) : capture_(capture) {}
+
+  bool Next() {
+    previous_end_ns_ = end_ns_;
+    for (; device_ < capture_.devices.size(); ++device_) {
+      if (NextOfDevice()) return true;
+      next_run_ = next_collective_ = 0;
+      previous_end_ns_.reset();
+    }
+    return false;
   }
-  return count;
-}
+
+  const msprof::Device& device() const { return capture_.devices[device_]; }
+  std::optional<int64_t> previous_end_ns() const { return previous_end_ns_; }
+
+  // Null for an operator's row, which is that of the device's run with `run_index()`.
+  const msprof::CollectiveRun* collective() const { return collective_; }
+  size_t run_index() const { return next_run_ - 1; }
+
+ private:
+  bool NextOfDevice() {
+    const std::vector<msprof::TaskRun>& runs = device().runs;
+    const std::vector<msprof::CollectiveRun>& collectives = device().events.collectives;
+    while (next_run_ < runs.size() && !JoinedRun(capture_, runs[next_run_]).IsOperator())
+      ++next_run_;
+    const bool has_run = next_run_ < runs.size();
+    collective_ = nullptr;
+    if (next_collective_ < collectives.size() &&
+        (!has_run || collectives[next_collective_].time_ns < runs[next_run_].time_ns)) {
+      collective_ = &collectives[next_collective_++];
+      end_ns_ = collective_->time_ns + collective_->duration_ns;
+      return true;
+    }
+    if (has_run) end_ns_ = runs[next_run_++].end_ns();
+    return has_run;
+  }
+
+  const msprof::Capture& capture_;
+  size_t device_ = 0;
+  size_t next_run_ = 0;
+  size_t next_collective_ = 0;
+  const msprof::CollectiveRun* collective_ = nullptr;
+  std::optional<int64_t> end_ns_;
+  std::optional<int64_t> previous_end_ns_;
+};
 
 std::string_view Choose(std::optional<bool> flag, std::string_view yes, std::string_view no) {
   return !flag ? kMissing : *flag ? yes : no;
@@ -38,87 +77,70 @@ std::string_view Choose(std::optional<bool> flag, std::string_view yes, std::str
 
 class SummaryWriter {
  public:
-  SummaryWriter(const msprof::Capture& capture, const Sink& sink)
+  explicit SummaryWriter(const msprof::Capture& capture)
       : capture_(capture),
         has_subtasks_(capture.chip.task_log == msprof::TaskLog::kStars),
         counters_(ColumnsOf(capture)),
         cells_(capture.names),
-        tensor_cells_(capture.events.tensor_lists.size()),
-        table_(capture, sink, "op_summary", Heading(), CountRows(capture)) {}
+        tensor_cells_(capture.events.tensor_lists.size()) {}
 
-  absl::Status Write() {
-    for (const msprof::Device& device : capture_.devices) {
-      previous_end_ns_.reset();
-      auto collective = device.events.collectives.begin();
-      const auto write_collectives_before = [&](int64_t time_ns) {
-        for (; collective != device.events.collectives.end() && collective->time_ns < time_ns;
-             ++collective) {
-          WriteCollective(device, *collective);
-        }
-      };
-      for (size_t i = 0; i < device.runs.size() && table_.ok(); ++i) {
-        const JoinedRun joined(capture_, device.runs[i]);
-        if (!joined.IsOperator()) continue;
-        write_collectives_before(joined.run.time_ns);
-        WriteOperator(device, i, joined);
-      }
-      write_collectives_before(INT64_MAX);
-    }
-    return table_.Close();
-  }
-
- private:
   std::string Heading() const {
     return fmt::format(
-        "Device_id,Model ID,Task ID,Stream ID,Op Name,OP Type,OP State,Task Type,Task Start "
-        "Time(us),"
-        "Task Duration(us),Task Wait Time(us),Block Num,{}HF32 Eligible,Input Shapes,Input Data "
-        "Types,"
-        "Input Formats,Output Shapes,Output Data Types,Output Formats{}{}{}",
+        "Device_id,Model ID,Task ID,Stream ID,Op Name,OP Type,OP State,Task Type,"
+        "Task Start Time(us),Task Duration(us),Task Wait Time(us),Block Num,{}HF32 Eligible,"
+        "Input Shapes,Input Data Types,Input Formats,"
+        "Output Shapes,Output Data Types,Output Formats{}{}{}",
         has_subtasks_ ? "Mix Block Num," : "", has_subtasks_ ? ",Context ID" : "",
         counters_.names().empty() ? "" : ",", fmt::join(counters_.names(), ","));
   }
 
-  void WriteOperator(const msprof::Device& device, size_t index, const JoinedRun& joined) {
+  void Write(const SummaryRows& rows, TextFile& row) {
+    rows.collective() == nullptr ? WriteOperator(rows, row) : WriteCollective(rows, row);
+  }
+
+ private:
+  void WriteOperator(const SummaryRows& rows, TextFile& row) {
+    const msprof::Device& device = rows.device();
+    const JoinedRun joined(capture_, device.runs[rows.run_index()]);
     const auto& [capture, run, launch, detail] = joined;
     const std::string_view task_type = enums_.TaskType(detail.task_type);
-    TextFile& row = table_.Row();
     row << device.id << ',' << joined.model_id() << ',' << run.id << ',' << run.stream << ','
         << cells_[detail.op_name] << ',' << cells_[detail.op_type] << ','
         << Choose(detail.is_static, "static", "dynamic") << ','
         << (task_type.empty() ? kMissing : task_type);
-    WriteTimes(row, run.time_ns, run.duration_ns);
+    WriteTimes(row, run.time_ns, run.duration_ns, rows.previous_end_ns());
     row << ',' << detail.block_count;
     if (has_subtasks_) row << ',' << detail.mix_block_count;
     row << ',' << Choose(detail.is_hf32, "YES", "NO") << TensorCells(detail.tensors);
     if (has_subtasks_ && run.context == msprof::kNoContext) row << ",N/A";
     if (run.context != msprof::kNoContext) row << ',' << run.context;
-    if (!counters_.Compute(device, index, detail, values_))
+    if (!counters_.Compute(device, rows.run_index(), detail, values_))
       WriteMissing(row, counters_.names().size());
-    for (const double value : values_) row << ',' << Rounded{value};
+    row.WriteCells(values_);
     row << '\n';
   }
 
-  void WriteCollective(const msprof::Device& device, const msprof::CollectiveRun& run) {
+  void WriteCollective(const SummaryRows& rows, TextFile& row) {
+    const msprof::CollectiveRun& run = *rows.collective();
     const msprof::Collective& collective = capture_.events.collectives[run.collective];
-    TextFile& row = table_.Row();
-    row << device.id << ',' << JoinedRun::ModelIdOf(capture_, collective.model) << ",N/A,N/A,"
-        << Cell(run.name) << ',' << cells_[collective.op_type] << ",N/A,COMMUNICATION";
-    WriteTimes(row, run.time_ns, run.duration_ns);
+    row << rows.device().id << ',' << JoinedRun::ModelIdOf(capture_, collective.model)
+        << ",N/A,N/A," << Cell(run.name) << ',' << cells_[collective.op_type]
+        << ",N/A,COMMUNICATION";
+    WriteTimes(row, run.time_ns, run.duration_ns, rows.previous_end_ns());
     row << ",0";
     WriteMissing(row, (has_subtasks_ ? 9 : 7) + counters_.names().size());
     row << '\n';
   }
 
   // The tab keeps a spreadsheet from rounding the time.
-  void WriteTimes(TextFile& row, int64_t time_ns, int64_t duration_ns) {
+  static void WriteTimes(TextFile& row, int64_t time_ns, int64_t duration_ns,
+                         std::optional<int64_t> previous_end_ns) {
     row << ',' << Micros{time_ns} << "\t," << Micros{duration_ns} << ',';
-    if (previous_end_ns_) {
-      row << Micros{std::max<int64_t>(0, time_ns - *previous_end_ns_)} << "000";
+    if (previous_end_ns) {
+      row << Micros{std::max<int64_t>(0, time_ns - *previous_end_ns)} << "000";
     } else {
       row << '0';
     }
-    previous_end_ns_ = time_ns + duration_ns;
   }
 
   static void WriteMissing(TextFile& row, size_t count) {
@@ -145,15 +167,13 @@ class SummaryWriter {
   const EnumNames enums_;
   NameCells cells_;
   std::vector<std::string> tensor_cells_;
-  CsvTable table_;
-  std::optional<int64_t> previous_end_ns_;
   std::vector<double> values_;
 };
 
 }  // namespace
 
-absl::Status WriteOpSummary(const msprof::Capture& capture, const Sink& sink) {
-  return SummaryWriter(capture, sink).Write();
+std::vector<CsvJob> OpSummaryJobs(const msprof::Capture& capture, const Sink& sink) {
+  return JobsBySlice<SummaryWriter>(capture, sink, "op_summary", SummaryRows(capture));
 }
 
 }  // namespace opblame::exporting

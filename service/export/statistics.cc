@@ -47,14 +47,25 @@ class Statistics {
 
 // A name, and a number that says what kind of thing it names.
 using Key = std::pair<msprof::NameId, uint32_t>;
-using Groups = absl::flat_hash_map<Key, Statistics>;
 using Group = std::pair<Key, Statistics>;
 
-std::vector<Group> Sorted(const Groups& groups, const auto& order) {
-  std::vector<Group> sorted(groups.begin(), groups.end());
-  std::ranges::sort(sorted, {}, order);
-  return sorted;
-}
+class Groups {
+ public:
+  Statistics& operator[](Key key) {
+    const auto [entry, is_new] =
+        indices_.try_emplace(uint64_t{key.first} << 32 | key.second, groups_.size());
+    return (is_new ? groups_.emplace_back(key, Statistics()) : groups_[entry->second]).second;
+  }
+
+  std::vector<Group> Sorted(const auto& order) && {
+    std::ranges::sort(groups_, {}, order);
+    return std::move(groups_);
+  }
+
+ private:
+  absl::flat_hash_map<uint64_t, size_t> indices_;  // One word hashes quicker than a pair.
+  std::vector<Group> groups_;
+};
 
 }  // namespace
 
@@ -73,7 +84,7 @@ absl::Status WriteOpStatistic(const msprof::Capture& capture, const Sink& sink) 
       if (joined.detail.op_type != 0)
         groups[{joined.detail.op_type, joined.detail.task_type}].Add(run.duration_ns);
     }
-    for (const auto& [key, times] : Sorted(groups, [&](const Group& group) {
+    for (const auto& [key, times] : std::move(groups).Sorted([&](const Group& group) {
            return std::tuple(-group.second.total().value, capture.names[group.first.first],
                              group.first.second);
          })) {
@@ -95,7 +106,7 @@ absl::Status WriteApiStatistic(const msprof::Capture& capture, const Sink& sink)
   }
   CsvTable table(capture, sink, "api_statistic",
                  "Device_id,Level,API Name,Time(us),Count,Avg(us),Min(us),Max(us),Variance", 0);
-  for (const auto& [key, times] : Sorted(groups, [&](const Group& group) {
+  for (const auto& [key, times] : std::move(groups).Sorted([&](const Group& group) {
          return std::pair(capture.names[group.first.first], group.first.second);
        })) {
     // A model's load and runs are pairs of events, within the calls that are listed.

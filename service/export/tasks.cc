@@ -3,12 +3,6 @@
 #include "parser/msprof/enums.h"
 
 namespace opblame::exporting {
-namespace {
-
-constexpr msprof::Launch kNoLaunch;
-constexpr msprof::LaunchDetail kNoDetail;
-
-}  // namespace
 
 EnumNames::EnumNames() {
   for (uint32_t number = 0; number <= UINT8_MAX; ++number) {
@@ -18,22 +12,10 @@ EnumNames::EnumNames() {
   }
 }
 
-JoinedRun::JoinedRun(const msprof::Capture& whole, const msprof::TaskRun& task_run)
-    : capture(whole),
-      run(task_run),
-      launch(run.launch == msprof::kNone ? kNoLaunch : whole.launches[run.launch]),
-      detail(run.launch == msprof::kNone ? kNoDetail : whole.events.launches[run.launch]) {}
-
 std::string_view JoinedRun::RuntimeType(const EnumNames& names) const {
   return run.launch == msprof::kNone || run.context != msprof::kNoContext
              ? names.DeviceType(run)
              : capture.names[launch.runtime_type];
-}
-
-bool JoinedRun::IsOperator() const {
-  return launch.kind == msprof::LaunchKind::kCompute ||
-         (launch.kind == msprof::LaunchKind::kCommunication &&
-          capture.names[detail.op_name].ends_with("AivKernel"));
 }
 
 bool IsCollected(const msprof::Capture& capture, const msprof::ApiCall& call) {

@@ -30,7 +30,14 @@ class EnumNames {
 
 // A run with its launch. One whose launch is not recorded has a blank one, of kind kOther.
 struct JoinedRun {
-  JoinedRun(const msprof::Capture& whole, const msprof::TaskRun& task_run);
+  static constexpr msprof::Launch kNoLaunch = {};
+  static constexpr msprof::LaunchDetail kNoDetail = {};
+
+  JoinedRun(const msprof::Capture& whole, const msprof::TaskRun& task_run)
+      : capture(whole),
+        run(task_run),
+        launch(run.launch == msprof::kNone ? kNoLaunch : whole.launches[run.launch]),
+        detail(run.launch == msprof::kNone ? kNoDetail : whole.events.launches[run.launch]) {}
 
   // The vendor's numbers, with 4294967295 for none.
   uint32_t model_id() const { return ModelIdOf(capture, launch.model); }
@@ -42,7 +49,11 @@ struct JoinedRun {
   std::string_view RuntimeType(const EnumNames& names) const;
 
   // Whether op_summary lists it.
-  bool IsOperator() const;
+  bool IsOperator() const {
+    return launch.kind == msprof::LaunchKind::kCompute ||
+           (launch.kind == msprof::LaunchKind::kCommunication &&
+            capture.names[detail.op_name].ends_with("AivKernel"));
+  }
 
   static uint32_t ModelIdOf(const msprof::Capture& capture, uint32_t model) {
     return model == msprof::kNone ? msprof::kNone : capture.models[model].id;

@@ -1,11 +1,12 @@
 // Writing text quickly: exports have tens of millions of numbers.
 #pragma once
 
-#include <charconv>
 #include <concepts>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include <absl/status/status.h>
@@ -33,23 +34,30 @@ std::string StampedName(const parser::msprof::Capture& capture, std::string_view
 class TextFile {
  public:
   TextFile(const Sink& sink, std::string name) : sink_(sink), name_(std::move(name)) {}
+  TextFile(const TextFile&) = delete;
 
   TextFile& operator<<(char character) {
-    *Room(1) = character;
-    ++size_;
+    char* out = Room(1);
+    *out = character;
+    next_ = out + 1;
     return *this;
   }
   TextFile& operator<<(std::string_view text) {
-    size_ += text.copy(Room(text.size()), text.size());
+    char* out = Room(text.size());
+    next_ = out + text.copy(out, text.size());
     return *this;
   }
-  TextFile& operator<<(std::integral auto number) {
-    char* start = Room(kLongestNumber);
-    size_ += std::to_chars(start, start + kLongestNumber, number).ptr - start;
+  template <std::integral Number>
+  TextFile& operator<<(Number number) {
+    using Wide = std::conditional_t<std::is_signed_v<Number>, int64_t, uint64_t>;
+    next_ = Spell(Room(kLongestNumber), Wide{number});
     return *this;
   }
   TextFile& operator<<(Micros time);
   TextFile& operator<<(Rounded number);
+
+  // Each as Rounded, with a comma before it. Most of an export's cells are these.
+  void WriteCells(std::span<const double> values);
 
   // False once the sink has failed, so that a long loop can stop.
   bool ok() const { return status_.ok(); }
@@ -58,18 +66,23 @@ class TextFile {
   absl::Status Close(std::string next_name = "");
 
  private:
-  static constexpr size_t kLongestNumber = 24;
+  static constexpr size_t kLongestNumber = 32;  // With the bytes that are written past its end.
+
+  // These return the end of the digits.
+  static char* Spell(char* out, int64_t number);
+  static char* Spell(char* out, uint64_t number);
 
   char* Room(size_t bytes) {
-    if (buffer_.size() - size_ < bytes) MakeRoom(bytes);
-    return buffer_.data() + size_;
+    if (static_cast<size_t>(end_ - next_) < bytes) MakeRoom(bytes);
+    return next_;
   }
   void MakeRoom(size_t bytes);
 
   const Sink& sink_;
   std::string name_;
   std::string buffer_;
-  size_t size_ = 0;
+  char* next_ = buffer_.data();
+  char* end_ = next_;
   absl::Status status_;
 };
 

@@ -36,6 +36,14 @@ std::string LayerOf(uint16_t level) {
   return name;
 }
 
+// Perfetto multiplies microseconds by 1000 and cuts the fraction off. Where that would lose a
+// nanosecond, and so make a slice overlap its neighbour, a tenth of one is added.
+void WriteTime(TextFile& out, int64_t ns) {
+  out << Micros{ns};
+  const auto exact = static_cast<double>(ns);
+  if (exact / 1000 * 1000 < exact) out << '1';
+}
+
 // Where a slice was drawn.
 struct Spot {
   uint64_t process = 0;
@@ -62,6 +70,8 @@ class TimelineWriter {
     }
     for (const msprof::Device& device : capture.devices) {
       if (!device.runs.empty()) origin_ns_ = std::min(origin_ns_, device.runs.front().time_ns);
+      for (const msprof::Step& step : device.events.steps)
+        origin_ns_ = std::min(origin_ns_, step.start_ns);
     }
   }
 
@@ -115,15 +125,16 @@ class TimelineWriter {
     }
     const Spot spot = {track.process, track.threads[lane], time_ns};
     OpenEvent('X', spot);
-    out_ << R"(,"dur":)" << Micros{end_ns - time_ns} << R"(,"name":)" << Quoted(name)
-         << R"(,"args":{)";
+    WriteTime(out_ << R"(,"dur":)", end_ns - time_ns);
+    out_ << R"(,"name":)" << Quoted(name) << R"(,"args":{)";
     return spot;
   }
 
   void OpenEvent(char phase, const Spot& spot) {
     out_ << ",\n"
          << R"({"ph":")" << phase << R"(","pid":)" << spot.process << R"(,"tid":)" << spot.thread
-         << R"(,"ts":)" << Micros{spot.time_ns - origin_ns_};
+         << R"(,"ts":)";
+    WriteTime(out_, spot.time_ns - origin_ns_);
   }
 
   void WriteCalls(uint64_t process) {

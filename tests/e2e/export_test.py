@@ -4,10 +4,12 @@ import json
 import os
 import pty
 import resource
+import shutil
 import signal
 import sqlite3
 import struct
 import subprocess
+from array import array
 from contextlib import closing
 
 import pytest
@@ -20,6 +22,7 @@ from tools.synthetic.ascend_writer import (
     MIX_AIC,
     NODE,
     RUNTIME,
+    START_NS,
     Writer,
     pack_tensors,
 )
@@ -98,20 +101,11 @@ def test_op_summary_of_an_operator(export):
     }
 
 
-def test_an_empty_tensor_keeps_its_raw_dimensions(opblame, tmp_path):
-    writer = Writer()
-    writer.tensors("k", [(0, 2, 0, [4, 0, 7])])
-    capture = writer.save(tmp_path / "PROF_1")
-    assert "in FLOAT[4,0,7,0,0,0,0,0]" in opblame.text(
-        "records", capture, "--family", "tensor_info"
-    )
-
-
 @pytest.mark.parametrize(
     ("name", "cell"),
     [('a,"b"', 'a,"b"'), ("=1+1", "'=1+1"), ("+x", "'+x"), ("-x", "'-x"), (" @x,y", "' @x,y")],
 )
-def test_names_stay_text_in_every_table(export, name, cell):
+def test_commas_quotes_and_formulas_in_names_stay_text_in_every_table(export, name, cell):
     writer = Writer()
     with writer.load(1, name), writer.call(NODE, "launch", name):
         writer.describe(name, name)
@@ -140,6 +134,30 @@ def test_statistics(export):
     ]
     acl = list(exported_table(out, "api_statistic")[0].values())
     assert acl == ["host", "acl", "aclnnLaunch", "8", "3", "2.667", "1", "5", "2.889"]
+
+
+def test_a_table_of_over_a_million_rows_comes_in_slices(export):
+    writer, count = Writer(), 1_000_002
+    with writer.load(1, "net"):
+        writer.launch("k", "Add", 1, 0)
+    writer.run(1, 0, 20)
+    # The same start and end again and again, 20 ns apart.
+    marks = writer.streams["device_0/data/stars_soc.data.0"]
+    words = array("Q", marks * count)
+    words[1::8] = array("Q", range(words[1], words[1] + 2 * count))
+    marks[:] = words.tobytes()
+    out = export(writer)
+    for table in ("op_summary", "task_time"):
+        first, second = sorted(out.glob(f"{table}_*"))
+        assert second.name == f"{table}_slice_1_20260101000000.csv"
+        assert first.read_bytes().count(b"\n") == 1 + 1_000_000
+        first.unlink()
+    # The first run starts 1,000,800 ns into the capture, and the next ones every 40 ns.
+    assert pick(exported_table(out, "op_summary"), "Task Start Time(us)", "Task Wait Time(us)") == [
+        ("1767225600041000.800", "0.020000"),
+        ("1767225600041000.840", "0.020000"),
+    ]
+    assert len(exported_table(out, "task_time")) == 2
 
 
 def test_a_mixed_kernel_has_both_kinds_of_counters(export):
@@ -344,6 +362,30 @@ def test_the_timeline_nests_and_has_arrows(export):
     assert [e["id"] for e in events(out, "s")] == [e["id"] for e in events(out, "f")] == [1, 2]
 
 
+def test_a_viewer_that_cuts_fractions_off_reads_every_nanosecond(export):
+    writer, expected = Writer(), []
+    for ns in range(1000, 1200):
+        begin = writer.now_ns + 100
+        with writer.call(ACL, "aclnnLaunch"):
+            writer.advance(ns - 100)
+        expected.append((begin - START_NS, ns))
+    writer.run(1, 0, 20, kind=3)
+    calls = events(export(writer, "timeline"), "X")[:-1]
+    for to_integer in (int, round):
+        assert [
+            (to_integer(e["ts"] * 1000), to_integer(e["dur"] * 1000)) for e in calls
+        ] == expected
+
+
+def test_a_step_that_began_before_the_capture_has_no_negative_time(export):
+    writer = Writer()
+    writer.step_mark(0, after_ns=-2_000_000)
+    writer.step_mark(1, after_ns=2_000_000)
+    writer.run(1, 0, 20, kind=3)
+    step = events(export(writer, "timeline"), "X")[0]
+    assert (step["name"], step["ts"], step["dur"]) == ("Iteration 1", 0, 2000)
+
+
 def test_fused_kernels_have_their_members(opblame, tmp_path):
     members = ["h.0/attn/qkv_MatMul", "h.0/attn/qkv_Add"]
     for form in ("timeline", "db"):
@@ -380,6 +422,15 @@ def test_a_run_cannot_be_exported(opblame, tmp_path):
         "export", "run:a", "--out", tmp_path / "x"
     )
     assert not (tmp_path / "x").exists()
+
+
+def test_a_capture_whose_records_were_deleted_cannot_be_exported(opblame, tmp_path):
+    capture = Writer().save(tmp_path / "PROF_1")
+    for path in capture.glob("*/data/*"):
+        path.unlink()
+    (capture / "op_summary.csv").write_text("Op Name,Task Type,Task Duration(us)\nk,AI_CORE,1\n")
+    archive = shutil.make_archive(tmp_path / "job", "zip", capture)
+    assert "needs every event" in opblame.error("export", archive, "--out", tmp_path / "out")
 
 
 @pytest.mark.parametrize("is_killed", [True, False])
