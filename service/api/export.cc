@@ -1,6 +1,8 @@
 #include "service/api/export.h"
 
+#include <algorithm>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -12,7 +14,10 @@
 #include "service/api/render.h"
 #include "service/api/selection.h"
 #include "service/export/export.h"
+#include "service/html/run_page.h"
 #include "service/ingest/ascend.h"
+#include "service/pprof/pprof.h"
+#include "service/stacks/stacks.h"
 #include "service/views/export.h"
 
 namespace opblame::api {
@@ -35,16 +40,38 @@ std::string FolderFor(std::string_view capture, std::set<std::string>& taken) {
   return folder + "/";
 }
 
-}  // namespace
+v1::ExportedFile Exported(std::string_view name, int64_t size_bytes) {
+  v1::ExportedFile file;
+  file.set_name(std::string(name));
+  file.set_size_bytes(size_bytes);
+  return file;
+}
 
-absl::StatusOr<v1::ExportResponse> Export(const Context& context,
-                                          const v1::ExportRequest& request) {
-  if (!v1::ExportFormat_IsValid(request.format()))
-    return absl::InvalidArgumentError("this server does not know that format");
-  RETURN_IF_ERROR(ToPrinterOptions(request.render()).status());
+absl::StatusOr<std::vector<msprof::CaptureFiles>> CapturesFor(const Context& context,
+                                                              const v1::ExportRequest& request,
+                                                              parser::Problems& problems) {
+  constexpr std::string_view kOthers = "or ask for the format html or pprof";
+  if (!request.model().empty() || !request.ranks().empty())
+    return absl::InvalidArgumentError("only html and pprof can be narrowed to a model or ranks");
+  if (!request.run().empty()) {
+    if (!context.files.empty())
+      return absl::InvalidArgumentError(
+          "name a stored run in `run`, or upload files, but not both");
+    return absl::FailedPreconditionError(
+        fmt::format("this format needs every event, which the stored run `{}` does not keep; give "
+                    "the Ascend capture itself, {}",
+                    request.run(), kOthers));
+  }
+  auto captures = ingest::FindRawCaptures(context.files, context.limits, "this format", problems);
+  if (!absl::IsFailedPrecondition(captures.status())) return captures;
+  return absl::FailedPreconditionError(
+      fmt::format("{}, {}", std::string(captures.status().message()), kOthers));
+}
+
+absl::StatusOr<v1::ExportResponse> ExportEvents(const Context& context,
+                                                const v1::ExportRequest& request) {
   parser::Problems problems;
-  ASSIGN_OR_RETURN(const auto captures,
-                   ingest::FindRawCaptures(context.files, context.limits, "an export", problems));
+  ASSIGN_OR_RETURN(const auto captures, CapturesFor(context, request, problems));
 
   std::mutex mutex;
   std::map<std::string, int64_t> sizes;
@@ -66,15 +93,70 @@ absl::StatusOr<v1::ExportResponse> Export(const Context& context,
   problems.Merge(run.problems);
 
   v1::ExportResponse response;
-  for (const auto& [name, size] : sizes) {
-    v1::ExportedFile& file = *response.add_files();
-    file.set_name(name);
-    file.set_size_bytes(size);
-  }
+  for (const auto& [name, size] : sizes) *response.add_files() = Exported(name, size);
   ASSIGN_OR_RETURN(const Selection everything, Selection::Of(run, "", {}));
   *response.mutable_input() = everything.DescribeInput();
   response.set_joined_ns(everything.all_models_ns());
   *response.mutable_problems() = ToMessage(problems);
+  return response;
+}
+
+stacks::Profile ProfileOf(const Selection& selection) {
+  std::vector<trace::NodeId> kernels = selection.kernels();
+  std::ranges::sort(kernels, [&](auto a, auto b) { return selection.Precedes(a, b); });
+  stacks::Profile profile = {.graph = &selection.graph(), .input = selection.DescribeInput()};
+  profile.kernels.reserve(kernels.size());
+  for (const trace::NodeId id : kernels)
+    profile.kernels.push_back({id, selection.TimingOf(id), selection.MemoryOf(id).total_bytes});
+  return profile;
+}
+
+absl::StatusOr<v1::ExportResponse> ExportRun(const Context& context,
+                                             const v1::ExportRequest& request) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Run> run, LoadRun(context, request.run()));
+  ASSIGN_OR_RETURN(const Selection selection, Selection::Of(*run, request));
+  stacks::Profile profile = ProfileOf(selection);
+  profile.problems = ToMessage(run->problems);
+
+  v1::ExportResponse response;
+  std::string_view name = html::kRunPageName;
+  std::string bytes;
+  if (request.format() == v1::EXPORT_FORMAT_HTML) {
+    html::RunPage page = html::MakeRunPage(profile);
+    bytes = std::move(page.text);
+    for (const trace::NodeId id : page.lines) {
+      v1::RecordedLine& line = *response.add_source_lines();
+      *line.mutable_source() = SourceOf(run->graph.node(id));
+      line.set_code(std::string(run->graph.node(id).text));
+    }
+  } else {
+    name = pprof::kFileName;
+    ASSIGN_OR_RETURN(bytes, pprof::Encode(profile));
+  }
+  constexpr size_t kPieceBytes = 1 << 20;  // Each piece is one gRPC message.
+  for (size_t offset = 0; offset < bytes.size(); offset += kPieceBytes)
+    RETURN_IF_ERROR(context.output(name, std::string_view(bytes).substr(offset, kPieceBytes)));
+
+  *response.add_files() = Exported(name, std::ssize(bytes));
+  for (const stacks::Kernel& kernel : profile.kernels)
+    response.set_joined_ns(response.joined_ns() + kernel.timing.total_ns);
+  *response.mutable_input() = std::move(profile.input);
+  *response.mutable_problems() = std::move(profile.problems);
+  return response;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ExportResponse> Export(const Context& context,
+                                          const v1::ExportRequest& request) {
+  if (!v1::ExportFormat_IsValid(request.format()))
+    return absl::InvalidArgumentError("this server does not know that format");
+  RETURN_IF_ERROR(ToPrinterOptions(request.render()).status());
+  const bool needs_events =
+      request.format() != v1::EXPORT_FORMAT_HTML && request.format() != v1::EXPORT_FORMAT_PPROF;
+  ASSIGN_OR_RETURN(v1::ExportResponse response,
+                   needs_events ? ExportEvents(context, request) : ExportRun(context, request));
+  response.set_format(request.format());
   return Rendered(request, std::move(response), views::View);
 }
 

@@ -1,8 +1,15 @@
+#include <absl/strings/ascii.h>
+
+#include "parser/io/text.h"
 #include "service/api/export.h"
+#include "service/api/render.h"
 #include "service/cli/command.h"
 #include "service/cli/inputs.h"
 #include "service/cli/output_folder.h"
 #include "service/cli/session.h"
+#include "service/cli/sources.h"
+#include "service/html/source_text.h"
+#include "service/views/export.h"
 
 namespace opblame::cli {
 namespace {
@@ -10,8 +17,8 @@ namespace {
 class Export final : public Command {
  public:
   Description Describe() const override {
-    return {"export", "Write an Ascend capture as the vendor's files",
-            "PROF_000001/ --out results/ --format timeline"};
+    return {"export", "Write a web page, a pprof profile, or Ascend's own files",
+            "examples/inductor --out results/ --format html"};
   }
 
   void Declare(Arguments& arguments) override {
@@ -19,30 +26,58 @@ class Export final : public Command {
     arguments.Add({"--out", "The folder to write to", "DIR", true}, folder_);
     arguments.Add({.name = "--format",
                    .help = "What to write (default: csv)",
-                   .choices = {"csv", "timeline", "db"}},
+                   .choices = {"csv", "timeline", "db", "html", "pprof"}},
                   format_);
+    arguments.Add({"--model", "Only this model, for html and pprof", "NAME"}, model_);
+    arguments.Add({"--rank", "Only these ranks, for html and pprof", "N,..."}, ranks_);
+    arguments.Add({"--source-root", "Where to look for the source that html shows", "DIR"},
+                  source_roots_);
+    arguments.Add({"--no-source", "Copy no text from source files into the page"}, no_source_);
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
     ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_));
+    v1::ExportFormat format{};
+    v1::ExportFormat_Parse("EXPORT_FORMAT_" + absl::AsciiStrToUpper(format_), &format);
     v1::ExportRequest request;
     request.set_run(input.run);
-    request.set_format(format_ == "timeline" ? v1::EXPORT_FORMAT_TIMELINE
-                       : format_ == "db"     ? v1::EXPORT_FORMAT_DB
-                                             : v1::EXPORT_FORMAT_CSV);
-    session.AskForText(request);
+    request.set_format(format);
+    request.set_model(model_);
+    request.mutable_ranks()->Add(ranks_.begin(), ranks_.end());
     OutputFolder folder(folder_);
-    ASSIGN_OR_RETURN(const v1::ExportResponse response,
+    ASSIGN_OR_RETURN(v1::ExportResponse response,
                      session.Call(api::Export, request, input.files,
                                   std::bind_front(&OutputFolder::Append, &folder)));
+    if (format == v1::EXPORT_FORMAT_HTML && !no_source_)
+      RETURN_IF_ERROR(AddSourceText(response, folder));
     RETURN_IF_ERROR(folder.Commit());
+    // Rendered here and not by the handler, which does not know what was added.
+    session.AskForText(request);
+    ASSIGN_OR_RETURN(response, api::Rendered(request, std::move(response), views::View));
     return session.Present(response);
   }
 
  private:
+  absl::Status AddSourceText(v1::ExportResponse& response, OutputFolder& folder) const {
+    ASSIGN_OR_RETURN(const views::SourceFiles sources,
+                     FindSources(response, source_roots_, inputs_));
+    if (sources.empty() || response.files().empty()) return absl::OkStatus();
+    for (const auto& [recorded, source] : sources) {
+      if (!source.has_changed) response.add_source_files(parser::ToValidUtf8(source.path));
+    }
+    const std::string text = html::SourceText(response, sources);
+    v1::ExportedFile& page = *response.mutable_files(0);
+    page.set_size_bytes(page.size_bytes() + std::ssize(text));
+    return folder.Append(page.name(), text);
+  }
+
   std::vector<std::string> inputs_;
   std::string folder_;
   std::string format_ = "csv";
+  std::string model_;
+  std::vector<int> ranks_;
+  std::vector<std::string> source_roots_;
+  bool no_source_ = false;
 };
 
 }  // namespace

@@ -62,32 +62,37 @@ absl::StatusOr<std::vector<std::string>> ReadLines(const fs::path& path) {
   return lines;
 }
 
-bool Holds(const std::vector<std::string>& lines, const v1::BlameEntry& entry) {
+template <typename Entry>
+bool Holds(const std::vector<std::string>& lines, const Entry& entry) {
   const int32_t number = entry.source().line();
   return number < 1 ||
          (number <= std::ssize(lines) && lines[number - 1].find(entry.code()) != std::string::npos);
 }
 
-}  // namespace
+bool IsNamedLikeSource(const std::string& recorded) {
+  constexpr std::string_view kExtensions[] = {".py", ".pyx", ".c",  ".cc",   ".cpp", ".cu",
+                                              ".h",  ".jl",  ".rs", ".mlir", ".mojo"};
+  return std::ranges::count(kExtensions, fs::path(recorded).extension().native()) > 0;
+}
 
-absl::StatusOr<views::SourceFiles> FindSources(const v1::BlameResponse& response,
-                                               const std::vector<std::string>& roots,
-                                               const std::vector<std::string>& inputs) {
+// An entry has a `source` and its `code`.
+template <typename Entry>
+absl::StatusOr<views::SourceFiles> Find(const google::protobuf::RepeatedPtrField<Entry>& wanted,
+                                        const std::vector<std::string>& roots,
+                                        const std::vector<std::string>& inputs) {
   for (const std::string& root : roots) {
     if (std::error_code missing; !fs::is_directory(root, missing)) {
       return absl::InvalidArgumentError(fmt::format("--source-root {} is not a folder", root));
     }
   }
-  std::map<std::string, std::vector<const v1::BlameEntry*>> by_file;
-  for (const v1::BlameEntry& entry : response.entries())
-    by_file[entry.source().file()].push_back(&entry);
+  std::map<std::string, std::vector<const Entry*>> by_file;
+  for (const Entry& entry : wanted) by_file[entry.source().file()].push_back(&entry);
   views::SourceFiles files;
   for (const auto& [recorded, entries] : by_file) {
     for (const fs::path& path : Candidates(recorded, roots, inputs)) {
       absl::StatusOr<std::vector<std::string>> lines = ReadLines(path);
       if (!lines.ok()) continue;
-      if (std::ranges::all_of(entries,
-                              [&](const v1::BlameEntry* entry) { return Holds(*lines, *entry); })) {
+      if (std::ranges::all_of(entries, [&](const Entry* entry) { return Holds(*lines, *entry); })) {
         files[recorded] = {path, *std::move(lines)};
         break;
       }
@@ -95,6 +100,24 @@ absl::StatusOr<views::SourceFiles> FindSources(const v1::BlameResponse& response
     }
   }
   return files;
+}
+
+}  // namespace
+
+absl::StatusOr<views::SourceFiles> FindSources(const v1::BlameResponse& response,
+                                               const std::vector<std::string>& roots,
+                                               const std::vector<std::string>& inputs) {
+  return Find(response.entries(), roots, inputs);
+}
+
+absl::StatusOr<views::SourceFiles> FindSources(const v1::ExportResponse& response,
+                                               const std::vector<std::string>& roots,
+                                               const std::vector<std::string>& inputs) {
+  google::protobuf::RepeatedPtrField<v1::RecordedLine> wanted;
+  for (const v1::RecordedLine& line : response.source_lines()) {
+    if (!roots.empty() || IsNamedLikeSource(line.source().file())) *wanted.Add() = line;
+  }
+  return Find(wanted, roots, inputs);
 }
 
 }  // namespace opblame::cli

@@ -7,6 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "opblame/v1/blame.pb.h"
+#include "opblame/v1/export.pb.h"
 #include "service/views/source.h"
 
 namespace opblame::cli {
@@ -18,6 +19,12 @@ namespace opblame::cli {
 // current folder. The first file that still has the recorded text wins. Fails if a root is no
 // folder.
 absl::StatusOr<views::SourceFiles> FindSources(const v1::BlameResponse& response,
+                                               const std::vector<std::string>& roots,
+                                               const std::vector<std::string>& inputs);
+
+// The same for the lines of a page. A profile can name any path, and a page gets passed on, so with
+// no roots only files with a programming language's extension are read.
+absl::StatusOr<views::SourceFiles> FindSources(const v1::ExportResponse& response,
                                                const std::vector<std::string>& roots,
                                                const std::vector<std::string>& inputs);
 

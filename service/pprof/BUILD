@@ -1,7 +1,18 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
-# Runs as pprof profiles.
+# A run as a profile for pprof.
 cc_library(
     name = "pprof",
+    srcs = ["pprof.cc"],
+    hdrs = ["pprof.h"],
     visibility = ["//service:friends"],
+    deps = [
+        "//printer",
+        "//service/stacks",
+        "//trace",
+        "@system_libs//:absl",
+        "@system_libs//:fmt",
+        "@system_libs//:protobuf",
+        "@system_libs//:zlib",
+    ],
 )

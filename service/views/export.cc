@@ -6,6 +6,25 @@
 #include "service/views/words.h"
 
 namespace opblame::views {
+namespace {
+
+printer::Doc FormatRemark(const v1::ExportResponse& response) {
+  if (response.format() == v1::EXPORT_FORMAT_PPROF)
+    return Remark("Open it with `pprof -http=: FILE`, or `go tool pprof`.");
+  if (response.format() == v1::EXPORT_FORMAT_HTML) {
+    if (response.source_files().empty()) return {};
+    // A page gets passed on, so its maker must know all that is in it.
+    const auto files = ViewsOf(response.source_files());
+    return Remark(fmt::format("It holds source text from {}; --no-source leaves that out.",
+                              List(files, std::ssize(files))));
+  }
+  const int64_t all_ns = response.joined_ns() + response.input().unjoined_ns();
+  if (all_ns == 0) return {};
+  return Remark(fmt::format("{} of the time on the compute cores, {}, was joined to an operator.",
+                            Share(response.joined_ns(), all_ns), Duration(response.joined_ns())));
+}
+
+}  // namespace
 
 printer::Doc View(const v1::ExportResponse& response, int width) {
   printer::Table table({NumberColumn(""), {.shrink = printer::Shrink::kReadily}});
@@ -13,14 +32,10 @@ printer::Doc View(const v1::ExportResponse& response, int width) {
     table.AddRow({Bytes(file.size_bytes()), {file.name(), printer::Style::kLocation}});
   }
   const v1::InputSummary& input = response.input();
-  const int64_t all_ns = response.joined_ns() + input.unjoined_ns();
-  const std::string joined =
-      fmt::format("{} of the time on the compute cores, {}, was joined to an operator.",
-                  Share(response.joined_ns(), all_ns), Duration(response.joined_ns()));
   return Sections({
       Heading("Exported " + Count(response.files_size(), "file"), input, response.problems()),
       table.ToDoc(width),
-      Lines({all_ns > 0 ? Remark(joined) : printer::Doc(), InputRemarks(input)}),
+      Lines({FormatRemark(response), InputRemarks(input)}),
   });
 }
 

@@ -1,0 +1,20 @@
+load("//tests:defs.bzl", "command_test")
+
+[
+    command_test(
+        name = name,
+        srcs = [name + ".py"],
+        data = [
+            "conftest.py",
+            "synthetic.py",
+            "//examples/ascend",
+            "//examples/inductor",
+            "//examples/jax",
+        ],
+    )
+    for name in [
+        "export_test",
+        "pprof_test",
+        "run_page_test",
+    ]
+]
