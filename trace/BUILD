@@ -21,3 +21,22 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = ["@system_libs//:absl"],
 )
+
+# Comparing two graphs.
+cc_library(
+    name = "diff",
+    srcs = [
+        "diff.cc",
+        "outline.cc",
+    ] + glob(["internal/diff/*"]),
+    hdrs = [
+        "diff.h",
+        "outline.h",
+    ],
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":trace",
+        "@system_libs//:absl",
+    ],
+)
