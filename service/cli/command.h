@@ -57,6 +57,7 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 
 void AddAnalysisCommands(Commands& commands);
 void AddAoaCommands(Commands& commands);
+void AddDiffCommands(Commands& commands);
 void AddPrinterCommands(Commands& commands);
 void AddExportCommand(Commands& commands);
 void AddRunCommands(Commands& commands);

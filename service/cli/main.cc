@@ -10,6 +10,7 @@ namespace {
 Exit Main(int argc, char** argv) {
   Commands commands;
   AddAnalysisCommands(commands);
+  AddDiffCommands(commands);
   AddAoaCommands(commands);
   AddExportCommand(commands);
   AddRunCommands(commands);

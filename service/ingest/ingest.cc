@@ -10,6 +10,7 @@
 #include "parser/archive/archive.h"
 #include "service/ingest/ascend.h"
 #include "service/ingest/inductor.h"
+#include "service/ingest/lock.h"
 #include "service/ingest/run_file.h"
 #include "service/ingest/tensorrt.h"
 #include "service/ingest/xla.h"
@@ -19,7 +20,7 @@ namespace opblame::ingest {
 namespace {
 
 constexpr const Format* kFormats[] = {
-    &kAscend, &kInductor, &kXla, &kTensorRt, &kRunFile,
+    &kAscend, &kInductor, &kXla, &kTensorRt, &kRunFile, &kLock,
 };
 
 }  // namespace
@@ -28,7 +29,8 @@ absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::
   std::optional<Selection> selection;
   std::string expected;
   for (const Format* format : kFormats) {
-    expected += fmt::format("{}{}", expected.empty() ? "" : "; or ", format->description);
+    if (!format->description.empty())
+      expected += fmt::format("{}{}", expected.empty() ? "" : "; or ", format->description);
     std::vector<parser::File> own = format->select(files);
     if (own.empty()) continue;
     if (selection) {

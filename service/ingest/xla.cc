@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include <absl/container/flat_hash_set.h>
@@ -112,6 +113,10 @@ class ProgramImporter {
         has_scopes = has_scopes || !xla::ScopeOf(instruction->op_name).empty();
       }
     }
+    // Within a line, the order of the kernels must not decide: it changes with the schedule.
+    std::ranges::sort(operations, {}, [](const Operation& operation) {
+      return std::tie(operation.example->frame, operation.example->op_name);
+    });
     std::ranges::stable_sort(operations, [](const Operation& a, const Operation& b) {
       return std::ranges::lexicographical_compare(a.frames, b.frames, {}, &xla::Frame::line,
                                                   &xla::Frame::line);

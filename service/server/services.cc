@@ -1,9 +1,11 @@
 #include "service/server/services.h"
 
 #include "opblame/v1/analysis.grpc.pb.h"
+#include "opblame/v1/diff.grpc.pb.h"
 #include "opblame/v1/export.grpc.pb.h"
 #include "opblame/v1/runs.grpc.pb.h"
 #include "service/api/analysis.h"
+#include "service/api/diff.h"
 #include "service/api/export.h"
 #include "service/api/runs.h"
 #include "service/server/aoa_services.h"
@@ -71,6 +73,23 @@ class AnalysisService final : public v1::AnalysisService::Service {
   Backend& backend_;
 };
 
+class DiffService final : public v1::DiffService::Service {
+ public:
+  explicit DiffService(Backend& backend) : backend_(backend) {}
+
+  Status Diff(ServerContext* call,
+              grpc::ServerReaderWriter<v1::DiffResponse, v1::DiffRequest>* stream) override {
+    return Streaming(api::Diff, backend_, call, stream);
+  }
+  Status Lock(ServerContext* call,
+              grpc::ServerReaderWriter<v1::LockResponse, v1::LockRequest>* stream) override {
+    return Streaming(api::Lock, backend_, call, stream);
+  }
+
+ private:
+  Backend& backend_;
+};
+
 class ExportService final : public v1::ExportService::Service {
  public:
   explicit ExportService(Backend& backend) : backend_(backend) {}
@@ -90,6 +109,7 @@ std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend) {
   std::vector<std::unique_ptr<grpc::Service>> services;
   services.push_back(std::make_unique<RunService>(backend));
   services.push_back(std::make_unique<AnalysisService>(backend));
+  services.push_back(std::make_unique<DiffService>(backend));
   services.push_back(std::make_unique<ExportService>(backend));
   services.push_back(MakeAoaService(backend));
   services.push_back(MakeTracebackService(backend));

@@ -12,6 +12,7 @@ cc_library(
         "//proto:blame",
         "//proto:chains",
         "//proto:common",
+        "//proto:diff",
         "//proto:export",
         "//proto:kernels",
         "//proto:records",

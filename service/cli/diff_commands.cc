@@ -1,0 +1,120 @@
+// diff and lock.
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "parser/io/text.h"
+#include "service/api/diff.h"
+#include "service/cli/command.h"
+#include "service/cli/inputs.h"
+#include "service/cli/session.h"
+
+namespace opblame::cli {
+namespace {
+
+constexpr int kTopInText = 20;
+
+absl::StatusOr<double> ParsePercent(std::string_view text) {
+  const std::optional<double> percent =
+      parser::ParseNumber<double>(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
+  if (percent && std::isfinite(*percent) && *percent >= 0) return *percent;
+  return absl::InvalidArgumentError(
+      fmt::format("--fail-slower takes a percentage such as 10 or 2.5, not `{}`", text));
+}
+
+class Diff final : public Command {
+ public:
+  Description Describe() const override {
+    return {"diff", "Which fusions changed between two runs, and what that costs",
+            "fusion.lock run/ --format markdown"};
+  }
+
+  void Declare(Arguments& arguments) override {
+    arguments.Add({.name = "BEFORE",
+                   .help = "A profile's folder, file or archive, run:NAME, or a lock file",
+                   .is_required = true},
+                  names_[0]);
+    arguments.Add({.name = "AFTER", .help = "The same", .is_required = true}, names_[1]);
+    arguments.Add({"--with-before", "Another file of BEFORE; may be repeated", "FILE"}, more_[0]);
+    arguments.Add({"--with-after", "Another file of AFTER; may be repeated", "FILE"}, more_[1]);
+    arguments.Add({"--ignore-inserted", "Leave out copies that the compiler inserted"},
+                  ignore_inserted_);
+    arguments.Add(
+        {"--fail-slower", "Also exit with 1 if an unchanged kernel slowed by more", "PERCENT"},
+        fail_slower_);
+    arguments.Add({.name = "--format",
+                   .help = "What to print (default: text)",
+                   .choices = {"text", "markdown"}},
+                  format_);
+    arguments.Add(
+        {"--top", "Only the first N entries; 0 is all (default: 20, or all with --json)", "N"},
+        top_);
+  }
+
+  absl::StatusOr<Exit> Execute(Session& session) override {
+    v1::DiffRequest request;
+    request.set_ignore_inserted(ignore_inserted_);
+    // It may be given twice, as by a wrapper, and an empty value must not turn the gate off.
+    for (const std::string& text : fail_slower_) {
+      ASSIGN_OR_RETURN(const double percent, ParsePercent(text));
+      request.set_fail_slower_percent(percent);
+    }
+    if (format_ == "markdown") request.set_format(v1::DIFF_FORMAT_MARKDOWN);
+    request.set_top(top_.value_or(session.options().json ? 0 : kTopInText));
+    session.AskForText(request);
+
+    std::vector<parser::File> files;
+    for (const int side : {0, 1}) {
+      std::vector<std::string> names = more_[side];
+      names.insert(names.begin(), names_[side]);
+      ASSIGN_OR_RETURN(const Input input, OpenInputs(names));
+      *(side == 0 ? request.mutable_before_run() : request.mutable_after_run()) = input.run;
+      *(side == 0 ? request.mutable_before_label() : request.mutable_after_label()) =
+          parser::ToValidUtf8(names_[side]);
+      for (const parser::File& file : input.files) files.push_back(api::OnSide(side, file));
+    }
+    ASSIGN_OR_RETURN(const v1::DiffResponse response, session.Call(api::Diff, request, files));
+    ASSIGN_OR_RETURN(const Exit exit, session.Present(response));
+    return response.change_count() > 0 || response.too_slow_count() > 0 ? Exit::kFindings : exit;
+  }
+
+ private:
+  std::array<std::string, 2> names_;
+  std::array<std::vector<std::string>, 2> more_;
+  bool ignore_inserted_ = false;
+  std::vector<std::string> fail_slower_;
+  std::string format_ = "text";
+  std::optional<int> top_;
+};
+
+class Lock final : public Command {
+ public:
+  Description Describe() const override {
+    return {"lock", "Print a baseline of a run's fusions, to commit and to give to diff",
+            "examples/inductor > fusion.lock"};
+  }
+
+  void Declare(Arguments& arguments) override { AddInputs(arguments, inputs_); }
+
+  absl::StatusOr<Exit> Execute(Session& session) override {
+    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_));
+    v1::LockRequest request;
+    request.set_run(input.run);
+    ASSIGN_OR_RETURN(const v1::LockResponse response,
+                     session.Call(api::Lock, request, input.files));
+    return session.Present(response);
+  }
+
+ private:
+  std::vector<std::string> inputs_;
+};
+
+}  // namespace
+
+void AddDiffCommands(Commands& commands) {
+  commands.push_back(std::make_unique<Diff>());
+  commands.push_back(std::make_unique<Lock>());
+}
+
+}  // namespace opblame::cli

@@ -1,0 +1,54 @@
+#include "service/ingest/lock.h"
+
+#include <string>
+
+#include <fmt/core.h>
+
+namespace opblame::ingest {
+
+namespace lock = parser::lock;
+
+const Format kLock = {
+    "lock", "",
+    [](std::span<const parser::File> files) {
+      return files.size() == 1 && lock::IsLock(files[0]) ? std::vector{files[0]}
+                                                         : std::vector<parser::File>();
+    },
+    [](std::span<const parser::File> files) -> absl::StatusOr<Run> {
+      return absl::InvalidArgumentError(fmt::format(
+          "{} is a lock file and no profile; only `opblame diff` reads one, given by itself",
+          files[0].name()));
+    }};
+
+trace::Outline OutlineOf(const std::vector<lock::Model>& models) {
+  trace::Outline outline;
+  for (const lock::Model& model : models) {
+    const auto first_operator = static_cast<uint32_t>(outline.operators.size());
+    const auto first_kernel = static_cast<uint32_t>(outline.kernels.size());
+    for (const std::string& key : model.keys) outline.operators.push_back({key});
+    for (const lock::Kernel& kernel : model.kernels) {
+      outline.kernels.push_back({kernel.operators, kernel.inserted_as, kernel.line});
+      for (uint32_t& op : outline.kernels.back().operators) op += first_operator;
+    }
+    outline.models.push_back({model.name,
+                              {first_operator, static_cast<uint32_t>(outline.operators.size())},
+                              {first_kernel, static_cast<uint32_t>(outline.kernels.size())}});
+  }
+  return outline;
+}
+
+std::vector<lock::Model> ToLockModels(const trace::Outline& outline) {
+  std::vector<lock::Model> models;
+  for (const auto& [name, operators, kernels] : outline.models) {
+    lock::Model& model = models.emplace_back(lock::Model{std::string(name)});
+    for (uint32_t i = operators.begin; i < operators.end; ++i)
+      model.keys.emplace_back(outline.operators[i].key);
+    for (uint32_t i = kernels.begin; i < kernels.end; ++i) {
+      model.kernels.push_back({outline.kernels[i].operators, outline.kernels[i].inserted_as});
+      for (uint32_t& op : model.kernels.back().operators) op -= operators.begin;
+    }
+  }
+  return models;
+}
+
+}  // namespace opblame::ingest
