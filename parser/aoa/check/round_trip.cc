@@ -37,6 +37,8 @@ std::string Describe(const Box& box) {
 // the checkpoint had in that place of tensor `name`. Empty if it does not.
 std::string Compare(std::string_view name, const Piece& loaded, const Piece& saved) {
   if (loaded.source != name) return fmt::format("it gets the data of `{}`", loaded.source);
+  // A checkpoint of names only gives no boxes to compare.
+  if (loaded.to.shape.size() != saved.from.shape.size()) return "";
   Box place = saved.to;
   for (size_t axis = 0; axis < saved.axes.size(); ++axis) {
     place.offset[saved.axes[axis]] += loaded.to.offset[axis] - saved.from.offset[axis];

@@ -243,6 +243,17 @@ TEST(SaveRules, MustUndoAnInterleaving) {
               HasSubstr("its slice [4:6] comes back at [2:4]"));
 }
 
+TEST(SaveRules, AreCheckedByNameWhereOnlyTheModelHasShapes) {
+  Inventory index;
+  for (const char* name : {"a", "b"}) ASSERT_TRUE(index.Add({name}).ok());
+  const Rules rules = Conversion::MakeRules({"a -> x", "b -> y"});
+  const Inventory model = Tensors({"x 2,3", "y 2,3"});
+  const Analysis load(rules, index, &model);
+  EXPECT_THAT(load.CheckSaveRules(Conversion::MakeRules({"x -> a", "y -> b"})), IsEmpty());
+  EXPECT_THAT(load.CheckSaveRules(Conversion::MakeRules({"x -> b", "y -> a"})).at(0).message,
+              HasSubstr("it gets the data of"));
+}
+
 // Whatever the rules, each label lies within its line, and pieces fill a result exactly.
 TEST(Analysis, HoldsUpOnRandomRules) {
   const Texts names = {"a",  "b",      "c",          "a^T",          "b^T",
