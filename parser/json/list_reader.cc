@@ -1,5 +1,6 @@
 #include "parser/json/list_reader.h"
 
+#include <algorithm>
 #include <string>
 
 #include "parser/io/window.h"
@@ -9,6 +10,9 @@ namespace {
 
 // An element longer than this is taken to have lost a quote or a bracket.
 constexpr size_t kMaxElementBytes = size_t{64} << 20;
+// Such an element is scanned to that length in vain, and so could be each object within it. So the
+// scanning that fails may be only so many times the bytes that have been passed.
+constexpr uint64_t kMaxWasteFactor = 16;
 
 class Scanner {
  public:
@@ -28,13 +32,16 @@ class Scanner {
  private:
   // Runs `read` on ever more of the file until it has enough, and consumes what it read.
   template <typename Read>
-  bool Attempt(Read read, size_t max_bytes = Window::kMaxBytes) {
+  bool Attempt(Read read, size_t max_bytes = SIZE_MAX) {
     while (true) {
-      Cursor json(window_.bytes());
+      const std::string_view bytes = window_.bytes().substr(0, max_bytes);
+      Cursor json(bytes);
       read(json);
       ran_out_ = json.ran_out();
+      if (ran_out_ && bytes.size() < max_bytes && window_.Extend()) continue;
       if (json.ok()) window_.Consume(json.position());
-      if (!ran_out_ || window_.bytes().size() > max_bytes || !window_.Extend()) return json.ok();
+      if (!json.ok()) wasted_bytes_ += ran_out_ ? bytes.size() : json.position();
+      return json.ok();
     }
   }
 
@@ -78,7 +85,7 @@ class Scanner {
       }
       if (first_key_.empty()) first_key_ = FirstKey();
       const Place place = window_.place();
-      if (Attempt([&](Cursor& json) { reader_.on_element(json, place); }, kMaxElementBytes)) {
+      if (Attempt([&](Cursor& json) { reader_.on_element(json, place); }, ElementLimit())) {
         continue;
       }
       const bool ran_out = ran_out_;
@@ -88,6 +95,11 @@ class Scanner {
       if (!resumed) return false;
     }
     return false;
+  }
+
+  size_t ElementLimit() const {
+    const uint64_t allowed = 2 * kMaxElementBytes + kMaxWasteFactor * *window_.place().offset;
+    return std::min<uint64_t>(allowed - std::min(wasted_bytes_, allowed), kMaxElementBytes);
   }
 
   // Of the object at the start of the window. Empty if there is none.
@@ -113,6 +125,7 @@ class Scanner {
   const ListReader& reader_;
   Problems& problems_;
   bool ran_out_ = false;
+  uint64_t wasted_bytes_ = 0;
   std::string first_key_;  // Of the first element.
 };
 

@@ -105,6 +105,21 @@ TEST_F(ReadListTest, GoesOnAfterADamagedElement) {
   EXPECT_EQ(problems.list()[0].offset, 12);
 }
 
+TEST_F(ReadListTest, DoesNotScanToTheEndForEachOfManyUnclosedElements) {
+  std::string text = "[";
+  for (int i = 0; i < 100'000; ++i) text += R"({"id": [)";
+  size_t scanned_bytes = 0;
+  std::string last;
+  const auto on_element = [&](Cursor& json, Place) {
+    json.ForEachMember([&](std::string_view) { last = json.Raw(); });
+    scanned_bytes += json.position();
+  };
+  EXPECT_THAT(ReadList(File::InMemory("f", text + R"({"id": 7})"), {"", on_element}, problems),
+              testing::IsOk());
+  EXPECT_EQ(last, "7");
+  EXPECT_LT(scanned_bytes, 1'000'000'000);  // Each to the end would be 40 times as many.
+}
+
 TEST_F(ReadListTest, KeepsWhatPrecedesACut) {
   EXPECT_THAT(Ids(R"({"list": [{"id": 1}, {"id": 2, "in": {"x": 3)"), ElementsAre(1));
   EXPECT_THAT(problems.list(), ElementsAre(Field(&Problem::kind, "cut_off")));
