@@ -121,6 +121,13 @@ def test_slices_count_and_an_earlier_export_does_not(opblame, tmp_path):
     assert opblame.json("kernels", tmp_path / "out")["total_ns"] == "1001783"
 
 
+def test_an_export_in_the_old_place_and_in_the_new_counts_once(opblame, tmp_path):
+    write_table(tmp_path / "PROF_1/device_0/summary/op_summary_0_1_1.csv", SUMMARY)
+    assert opblame.json("kernels", tmp_path / "PROF_1")["total_ns"] == "1001783"
+    write_table(tmp_path / "PROF_1/mindstudio_profiler_output/op_summary.csv", SUMMARY)
+    assert opblame.json("kernels", tmp_path / "PROF_1")["total_ns"] == "1001783"
+
+
 def test_a_bad_row_costs_itself_and_an_unquoted_comma_nothing(opblame, tmp_path):
     path = tmp_path / "op_summary.csv"
     path.write_text(",".join(SUMMARY[0]) + "\n0,1,a,b,Add,AI_CORE,2,1\n0,1,c,Add,AI_CORE,fast,1\n")

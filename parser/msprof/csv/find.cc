@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -49,6 +50,24 @@ std::string_view WithoutStamp(std::string_view name) {
   return stem.size() - digits_start == kStampLength ? stem.substr(0, digits_start) : name;
 }
 
+// A capture that two versions exported has its tables both here and in device_<N>/summary.
+constexpr std::string_view kMergedFolder = "/mindstudio_profiler_output/";
+
+using Tables = std::map<std::string_view, std::pair<const File*, Table>>;  // By name.
+
+void DropThoseAlsoMerged(Tables& tables) {
+  std::set<std::pair<std::string_view, Table>> merged;
+  for (const auto& [name, entry] : tables) {
+    if (const size_t at = name.rfind(kMergedFolder); at != std::string_view::npos)
+      merged.emplace(name.substr(0, at), entry.second);
+  }
+  std::erase_if(tables, [&](const auto& table) {
+    const std::string_view folder = table.first.substr(0, table.first.rfind("/summary/"));
+    return folder.size() < table.first.size() &&
+           merged.contains({folder.substr(0, folder.rfind('/')), table.second.second});
+  });
+}
+
 // As a browser or a file manager leaves beside the original.
 bool IsCopyOfAny(const File& file, const std::vector<File>& others) {
   return std::ranges::any_of(others, [&](const File& other) {
@@ -75,7 +94,7 @@ std::vector<File> ExportedFiles::All() const {
 }
 
 std::vector<ExportedFiles> FindExports(std::span<const File> files) {
-  std::map<std::string_view, std::pair<const File*, Table>> latest;
+  Tables latest;
   // PyTorch's profiler writes kernel_details in another folder than the other tables.
   std::map<std::string_view, Table> best_by_process;
   for (const File& file : files) {
@@ -87,6 +106,7 @@ std::vector<ExportedFiles> FindExports(std::span<const File> files) {
         best_by_process.try_emplace(ProcessFolderOf(file.name()), Table::kTaskTime).first->second;
     best = std::min(best, table);
   }
+  DropThoseAlsoMerged(latest);
   std::map<std::string, ExportedFiles> folders;
   for (const auto& [stem, entry] : latest) {
     const auto [file, table] = entry;
