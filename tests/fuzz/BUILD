@@ -1,0 +1,52 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tests:defs.bzl", "command_test")
+
+package(default_testonly = True)
+
+cc_library(
+    name = "targets",
+    srcs = [
+        "properties.cc",
+        "properties.h",
+        "targets.cc",
+    ],
+    hdrs = ["targets.h"],
+    deps = [
+        "//parser",
+        "//parser/json",
+        "//service/export",
+        "//service/ingest",
+        "//service/run",
+        "//trace",
+        "@system_libs//:rapidjson",
+    ],
+)
+
+# Needs --config=fuzz. run.sh builds and runs it.
+cc_binary(
+    name = "fuzzer",
+    srcs = ["fuzzer.cc"],
+    linkopts = ["-fsanitize=fuzzer"],
+    tags = ["manual"],
+    deps = [":targets"],
+)
+
+cc_binary(
+    name = "replay",
+    srcs = ["replay.cc"],
+    deps = [":targets"],
+)
+
+command_test(
+    name = "mutations_test",
+    srcs = ["mutations_test.py"],
+    data = [
+        "captures.py",
+        "seeds.py",
+        ":replay",
+        "//examples/aoa",
+        "//examples/ascend",
+        "//examples/inductor",
+        "//examples/jax",
+    ],
+)

@@ -1,0 +1,208 @@
+#include "tests/fuzz/targets.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "parser/aoa/analysis.h"
+#include "parser/aoa/expansion.h"
+#include "parser/aoa/inventory_files.h"
+#include "parser/archive/archive.h"
+#include "parser/io/text.h"
+#include "parser/json/list_reader.h"
+#include "parser/layout/doc_json.h"
+#include "parser/layout/tree_json.h"
+#include "parser/msprof/raw_records.h"
+#include "parser/python/ast_dump.h"
+#include "parser/xla/module.h"
+#include "service/export/export.h"
+#include "service/ingest/ascend.h"
+#include "service/ingest/inductor.h"
+#include "service/ingest/run_file.h"
+#include "service/ingest/tensorrt.h"
+#include "service/ingest/xla.h"
+#include "tests/fuzz/properties.h"
+
+namespace opblame::fuzz {
+namespace {
+
+namespace aoa = parser::aoa;
+namespace msprof = parser::msprof;
+using parser::File;
+using Files = std::span<const File>;
+
+// In a buffer of its exact size, so that reading one byte too many is caught.
+std::vector<char> BytesOf(const File& file) {
+  std::vector<char> bytes(file.size());
+  Require(file.Read(0, bytes).ok(), "a file in memory can be read");
+  return bytes;
+}
+
+// The parser is reached through its importer, which trusts the indices that it gives.
+template <const ingest::Format& kFormat>
+void Import(Files files) {
+  const std::vector<File> own = kFormat.select(files);
+  if (own.empty()) return;
+  if (const absl::StatusOr<Run> run = kFormat.read(own); run.ok()) CheckRun(*run);
+}
+
+absl::Status Export(const msprof::Capture& capture) {
+  std::mutex mutex;
+  std::map<std::string, std::string> files;
+  const exporting::Sink sink = [&](std::string_view name, std::string_view bytes) {
+    const std::lock_guard lock(mutex);
+    files[std::string(name)] += bytes;
+    return absl::OkStatus();
+  };
+  Require(exporting::WriteCsv(capture, sink).ok(), "any capture has tables");
+  Require(exporting::WriteTimeline(capture, sink).ok(), "any capture has a timeline");
+  for (const auto& [name, text] : files) name.ends_with(".csv") ? CheckCsv(text) : CheckJson(text);
+  return absl::OkStatus();
+}
+
+void ReadCaptures(Files files) {
+  const std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(files);
+  if (const absl::StatusOr<Run> run = ingest::ReadRawCaptures(captures, Export); run.ok())
+    CheckRun(*run);
+}
+
+void ListRecords(Files files) {
+  parser::Problems problems;
+  const auto describe = [](parser::Place, const msprof::DescribeRecord& fields) {
+    for (const msprof::RawField& field : fields())
+      Require(parser::IsValidUtf8(field.value), "a record's fields are UTF-8");
+  };
+  for (const msprof::CaptureFiles& capture : msprof::FindCaptures(files)) {
+    for (const std::string_view family : msprof::RawFamilies())
+      msprof::ForEachRawRecord(capture, family, problems, describe).IgnoreError();
+  }
+}
+
+void ReadJsonValue(parser::json::Cursor& json, int depth) {
+  const char first = json.Peek();
+  if (depth == 8) return json.Skip();
+  if (first == '{') return json.ForEachMember([&](auto) { ReadJsonValue(json, depth + 1); });
+  if (first == '[') return json.ForEachElement([&] { ReadJsonValue(json, depth + 1); });
+  if (first == '"') {
+    json.String();
+  } else if (const std::optional<int64_t> number = parser::json::Scaled(json.Raw(), depth)) {
+    Require(std::abs(*number) <= int64_t{1} << 62, "two scaled numbers can be added");
+  }
+}
+
+void ReadJson(Files files) {
+  const std::vector<char> bytes = BytesOf(files[0]);
+  parser::json::Cursor whole({bytes.data(), bytes.size()});
+  ReadJsonValue(whole, 0);
+  Require(whole.position() <= bytes.size(), "a cursor stays within its text");
+  parser::Problems problems;
+  const parser::json::ListReader reader = {
+      "traceEvents", [](auto& json, parser::Place) { ReadJsonValue(json, 0); },
+      [](std::string_view, auto& json) { json.Strings(); }};
+  ReadList(files[0], reader, problems).IgnoreError();
+}
+
+void DecodeHloProto(Files files) {
+  const std::vector<char> bytes = BytesOf(files[0]);
+  parser::Problems problems;
+  CheckModule(parser::xla::DecodeHloProto({bytes.data(), bytes.size()}, {}, problems));
+}
+
+void ReadInventory(Files files) {
+  if (const auto inventory = aoa::ReadInventory(files); inventory.ok()) {
+    for (uint32_t i = 0; i < inventory->size(); ++i)
+      Require(inventory->Find((*inventory)[i].name) == i, "a tensor is found by its name");
+  }
+  aoa::ChooseInventoryFiles("folder", {files.begin(), files.end()}).IgnoreError();
+}
+
+// The files are the rules, the source, and then any destination and save rules.
+void CheckRules(Files files) {
+  const absl::StatusOr<aoa::Rules> rules = aoa::ReadRules(files[0]);
+  if (!rules.ok() || files.size() < 2) return;
+  const absl::StatusOr<aoa::Inventory> source = aoa::ReadInventory(files.subspan(1, 1));
+  const absl::StatusOr<aoa::Inventory> model =
+      aoa::ReadInventory(files.subspan(2, files.size() > 2));
+  if (!source.ok() || !model.ok()) return;
+  const aoa::Inventory* destination = files.size() > 2 ? &*model : nullptr;
+  CheckDiagnostics(aoa::Expand(*rules, *source, destination).errors, *rules);
+  const aoa::Analysis analysis(*rules, *source, destination);
+  CheckDiagnostics(analysis.diagnostics(), *rules);
+  for (const aoa::Result& result : analysis.Results()) analysis.Trace(result.name).IgnoreError();
+  if (files.size() < 4) return;
+  if (const absl::StatusOr<aoa::Rules> save = aoa::ReadRules(files[3]); save.ok())
+    CheckDiagnostics(analysis.CheckSaveRules(*save), *save);
+}
+
+void ReadDocument(Files files) {
+  const std::vector<char> bytes = BytesOf(files[0]);
+  if (const auto records = parser::ReadDocJson("file", {bytes.data(), bytes.size()}); records.ok())
+    CheckRecords(*records);
+}
+
+template <auto kRead>
+void ReadTree(Files files) {
+  const std::vector<char> bytes = BytesOf(files[0]);
+  if (const auto records = kRead("file", {bytes.data(), bytes.size()}); records.ok())
+    CheckRecords(*records);
+}
+
+void Unpack(Files files) {
+  parser::Problems problems;
+  const auto unpacked =
+      parser::Unpack(files, problems, {.max_bytes = 1 << 20, .max_file_count = 100});
+  if (!unpacked.ok()) return;
+  // This also reaches gzip and UTF-16.
+  for (const File& file : *unpacked) parser::ReadText(file, 1 << 20).IgnoreError();
+}
+
+// Where targets share a reader, their seeds lead to different parts of it.
+constexpr Target kTargets[] = {
+    {"aoa_inventory", "model.tsv", ReadInventory},
+    {"aoa_pickle", "0.metadata", ReadInventory},
+    {"aoa_rules", "load.aoa", CheckRules},
+    {"archive", "job.tar", Unpack},
+    {"inductor_log", "compile.log", Import<ingest::kInductor>},
+    {"json", "trace.json", ReadJson},
+    {"kineto", "trace.json", Import<ingest::kInductor>},
+    {"layout_document", "document.json", ReadDocument},
+    {"layout_tree", "tree.json", ReadTree<parser::ReadTreeJson>},
+    {"msprof", "notes", ReadCaptures},
+    {"msprof_csv", "op_summary.csv", Import<ingest::kAscend>},
+    {"msprof_records", "notes", ListRecords},
+    {"msprof_side_files", "notes", ReadCaptures},
+    {"python_dump", "dump.txt", ReadTree<parser::ReadAstDump>},
+    {"run_file", "run.json", Import<ingest::kRunFile>},
+    {"tensorrt", "net.graph.json", Import<ingest::kTensorRt>},
+    {"xla_proto", "module.pb", DecodeHloProto},
+    {"xla_text", "module.txt", Import<ingest::kXla>},
+    {"xplane", "profile.xplane.pb", Import<ingest::kXla>},
+};
+
+}  // namespace
+
+void Target::Run(std::string_view input) const {
+  constexpr std::string_view kNextFile = "\n@@ ";
+  std::vector<File> files;
+  for (std::string_view file_name = first_file;; file_name = parser::TakeLine(input)) {
+    const size_t end = input.find(kNextFile);
+    files.push_back(File::InMemory(file_name, std::string(input.substr(0, end))));
+    if (end == std::string_view::npos) break;
+    input.remove_prefix(end + kNextFile.size());
+  }
+  read(files);
+}
+
+const Target& TargetNamed(std::string_view name) {
+  const auto* const found = std::ranges::find(kTargets, name, &Target::name);
+  if (found != std::end(kTargets)) return *found;
+  std::cerr << "name one of these targets:\n";
+  for (const Target& target : kTargets) std::cout << target.name << '\n';
+  std::exit(2);
+}
+
+}  // namespace opblame::fuzz
