@@ -14,6 +14,7 @@ cc_library(
     deps = [
         "//parser",
         "//parser/json",
+        "//parser/lock",
         "//service/export",
         "//service/ingest",
         "//service/run",
@@ -45,7 +46,6 @@ command_test(
         "seeds.py",
         ":replay",
         "//examples/aoa",
-        "//examples/ascend",
         "//examples/inductor",
         "//examples/jax",
     ],

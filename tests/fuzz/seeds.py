@@ -223,6 +223,13 @@ def seed_layout_tree():
 
 
 @seeder
+def seed_lock():
+    kernels = b'kernel\n  conv\n  "a\\x0a\\""\nkernel\n  ^ conv\n  relu\ninserted TransData\n'
+    yield b"opblame.lock/v1\n" + kernels
+    yield b"opblame.lock/v1\nranks 0-3,7\nmodel a\n%bmodel b\n%branks 4\n" % (kernels, kernels)
+
+
+@seeder
 def seed_msprof():
     yield from map(bundle_writer, captures.writers())
 

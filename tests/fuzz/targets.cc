@@ -16,6 +16,7 @@
 #include "parser/json/list_reader.h"
 #include "parser/layout/doc_json.h"
 #include "parser/layout/tree_json.h"
+#include "parser/lock/lock.h"
 #include "parser/msprof/raw_records.h"
 #include "parser/python/ast_dump.h"
 #include "parser/xla/module.h"
@@ -151,6 +152,14 @@ void ReadTree(Files files) {
     CheckRecords(*records);
 }
 
+void ReadLock(Files files) {
+  const absl::StatusOr<parser::lock::Lock> lock = parser::lock::Read(files[0]);
+  if (!lock.ok()) return;
+  const std::string text = parser::lock::Write(*lock);
+  const absl::StatusOr<parser::lock::Lock> again = parser::lock::Read(File::InMemory("", text));
+  Require(again.ok() && parser::lock::Write(*again) == text, "a lock file reads back as written");
+}
+
 void Unpack(Files files) {
   parser::Problems problems;
   const auto unpacked =
@@ -171,6 +180,7 @@ constexpr Target kTargets[] = {
     {"kineto", "trace.json", Import<ingest::kInductor>},
     {"layout_document", "document.json", ReadDocument},
     {"layout_tree", "tree.json", ReadTree<parser::ReadTreeJson>},
+    {"lock", "fusions.lock", ReadLock},
     {"msprof", "notes", ReadCaptures},
     {"msprof_csv", "op_summary.csv", Import<ingest::kAscend>},
     {"msprof_records", "notes", ListRecords},
