@@ -14,6 +14,7 @@ cc_library(
     visibility = [
         "//parser:__subpackages__",
         "//service/ingest:__pkg__",
+        "//service/store:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

@@ -16,8 +16,8 @@ absl::StatusOr<std::shared_ptr<const Run>> LoadRun(const Context& context, std::
     ASSIGN_OR_RETURN(Run run, ingest::ReadRun(context.files, context.limits));
     return std::make_shared<const Run>(std::move(run));
   }
-  ASSIGN_OR_RETURN(store::StoredRun stored, context.store.Get(name));
-  return std::make_shared<const Run>(std::move(stored.run));
+  ASSIGN_OR_RETURN(const auto stored, context.store.Get(name, context.limits.check));
+  return std::shared_ptr<const Run>(stored, &stored->run);
 }
 
 }  // namespace opblame::api

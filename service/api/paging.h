@@ -31,6 +31,14 @@ absl::StatusOr<Page> PageOf(const Context& context, const Request& request) {
   return PageOf(context, request.top(), request.page_size(), request.page_token());
 }
 
+// For a list that callers expect whole: unless they ask otherwise, a page holds all that fits.
+template <typename Request>
+absl::StatusOr<Page> FullPageOf(const Context& context, const Request& request) {
+  absl::StatusOr<Page> page = PageOf(context, 0, request.page_size(), request.page_token());
+  if (page.ok() && request.page_size() == 0) page->end = page->list_end;
+  return page;
+}
+
 // Calls `add(position)`, which returns the message that it added to the response, for the page's
 // part of a list of `size` items. Returns the next page's token.
 template <typename Add>

@@ -10,6 +10,7 @@
 #include "service/api/render.h"
 #include "service/api/selection.h"
 #include "service/ingest/ingest.h"
+#include "service/run/ranks.h"
 #include "service/store/store.h"
 #include "service/views/runs.h"
 
@@ -17,6 +18,7 @@ namespace opblame::api {
 namespace {
 
 constexpr size_t kMaxNameBytes = 200;
+constexpr int32_t kMaxFirstRank = 1'000'000'000;
 
 v1::Run Describe(const store::RunInfo& info) {
   v1::Run run;
@@ -52,22 +54,46 @@ absl::Status RefuseDamage(const parser::Problems& problems) {
   return problems.list().empty() ? absl::OkStatus() : absl::DataLossError(message);
 }
 
-}  // namespace
+bool IsLabel(const std::string& text) {
+  return text.size() <= kMaxNameBytes && printer::Escape(text) == text;
+}
 
-absl::StatusOr<v1::ImportRunResponse> ImportRun(const Context& context,
-                                                const v1::ImportRunRequest& request) {
+absl::Status Validate(const v1::ImportRunRequest& request) {
   const std::string& name = request.name();
-  if (name.empty() || name.size() > kMaxNameBytes || printer::Escape(name) != name ||
-      name.starts_with("run:")) {
+  if (name.empty() || !IsLabel(name) || name.starts_with("run:")) {
     return absl::InvalidArgumentError(fmt::format(
         "a run's name must have 1 to {} bytes, no control characters, and no `run:` in front",
         kMaxNameBytes));
   }
-  RETURN_IF_ERROR(
-      ToPrinterOptions(request.render()).status());  // Nothing may fail once it is kept.
-  ASSIGN_OR_RETURN(const Run run, ingest::ReadRun(context.files, context.limits));
+  if (!IsLabel(request.request_id())) {
+    return absl::InvalidArgumentError(fmt::format(
+        "`request_id` must have at most {} bytes, and no control characters", kMaxNameBytes));
+  }
+  if (request.first_rank() < 0 || request.first_rank() > kMaxFirstRank)
+    return absl::InvalidArgumentError(fmt::format("a rank is from 0 to {}", kMaxFirstRank));
+  if (request.add_ranks() && request.replace()) {
+    return absl::InvalidArgumentError(
+        "ranks can be added but not replaced; delete the run, or choose another name");
+  }
+  return ToPrinterOptions(request.render()).status();  // Nothing may fail once it is kept.
+}
+
+store::IfExists IfExists(const v1::ImportRunRequest& request) {
+  if (request.add_ranks()) return store::IfExists::kAddRanks;
+  return request.replace() ? store::IfExists::kReplace : store::IfExists::kRefuse;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ImportRunResponse> ImportRun(const Context& context,
+                                                const v1::ImportRunRequest& request) {
+  RETURN_IF_ERROR(Validate(request));
+  ASSIGN_OR_RETURN(Run run, ingest::ReadRun(context.files, context.limits));
   if (request.strict()) RETURN_IF_ERROR(RefuseDamage(run.problems));
-  ASSIGN_OR_RETURN(const store::RunInfo info, context.store.Put(name, run, request.replace()));
+  if (request.has_first_rank()) NumberRanks(request.first_rank(), run);
+  ASSIGN_OR_RETURN(const store::RunInfo info,
+                   context.store.Put(request.name(), run, {IfExists(request), request.request_id()},
+                                     context.limits.check));
   v1::ImportRunResponse response;
   *response.mutable_run() = Describe(info);
   *response.mutable_problems() = ToMessage(run.problems);
@@ -76,12 +102,16 @@ absl::StatusOr<v1::ImportRunResponse> ImportRun(const Context& context,
 
 absl::StatusOr<v1::GetRunResponse> GetRun(const Context& context,
                                           const v1::GetRunRequest& request) {
-  ASSIGN_OR_RETURN(const store::StoredRun stored, context.store.Get(request.name()));
+  ASSIGN_OR_RETURN(const Page page, FullPageOf(context, request));
+  ASSIGN_OR_RETURN(const auto stored, context.store.Get(request.name(), context.limits.check));
+  const Run& run = stored->run;
   v1::GetRunResponse response;
-  *response.mutable_run() = Describe(stored.info);
-  for (const Rank& rank : stored.run.ranks) *response.add_ranks() = Describe(rank);
-  for (const std::string_view model : ModelsOf(stored.run)) response.add_models(std::string(model));
-  *response.mutable_problems() = ToMessage(stored.run.problems);
+  *response.mutable_run() = Describe(stored->info);
+  response.set_next_page_token(FillPage(page, run.ranks.size(), [&](int64_t i) -> auto& {
+    return *response.add_ranks() = Describe(run.ranks[i]);
+  }));
+  for (const std::string_view model : ModelsOf(run)) response.add_models(std::string(model));
+  *response.mutable_problems() = ToMessage(run.problems);
   return Rendered(request, std::move(response), views::View);
 }
 
@@ -90,7 +120,7 @@ absl::StatusOr<v1::ListRunsResponse> ListRuns(const Context& context,
   ASSIGN_OR_RETURN(const int64_t size, PageSize(context, request.page_size()));
   // The token is the last name given, so runs that come and go meanwhile shift nothing.
   ASSIGN_OR_RETURN(std::vector<store::RunInfo> runs,
-                   context.store.List(request.page_token(), size + 1));
+                   context.store.List(request.page_token(), size + 1, context.limits.check));
   v1::ListRunsResponse response;
   if (std::ssize(runs) > size) {
     runs.pop_back();
@@ -103,7 +133,7 @@ absl::StatusOr<v1::ListRunsResponse> ListRuns(const Context& context,
 absl::StatusOr<v1::DeleteRunResponse> DeleteRun(const Context& context,
                                                 const v1::DeleteRunRequest& request) {
   RETURN_IF_ERROR(ToPrinterOptions(request.render()).status());
-  RETURN_IF_ERROR(context.store.Delete(request.name()));
+  RETURN_IF_ERROR(context.store.Delete(request.name(), context.limits.check));
   return Rendered(request, v1::DeleteRunResponse(), views::View);
 }
 

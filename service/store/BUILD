@@ -5,8 +5,11 @@ cc_library(
     name = "store",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    linkopts = ["-ldl"],
     visibility = ["//service:friends"],
     deps = [
+        "//parser/io",
+        "//parser/json",
         "//service:status_macros",
         "//service/run",
         "//trace",

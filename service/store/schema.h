@@ -1,17 +1,13 @@
-// The store's tables, and how a file is brought up to date. docs/store.md describes them.
+// The store's tables, which docs/store.md describes.
+//
+// Entry N of a list takes a store from version N to N + 1. A released entry never changes.
 #pragma once
 
-#include <absl/status/statusor.h>
-
-#include "service/store/sqlite.h"
+#include <span>
 
 namespace opblame::store {
 
-// Whether the database holds a store, which it then migrates if it is old; or is still empty.
-// Another program's database, or a newer version's store, is refused untouched.
-absl::StatusOr<bool> OpenSchema(sqlite::Database& database);
-
-// Makes an empty database a store. Several processes may do this at once.
-absl::Status CreateSchema(sqlite::Database& database);
+std::span<const char* const> SqliteMigrations();
+std::span<const char* const> PostgresMigrations();
 
 }  // namespace opblame::store

@@ -1,7 +1,12 @@
 #include "service/store/sqlite.h"
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
+#include <cerrno>
+#include <system_error>
+
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 
 #include "service/status_macros.h"
@@ -9,8 +14,13 @@
 namespace opblame::store::sqlite {
 namespace {
 
-constexpr int kBusyTimeoutMs = 120'000;  // Writers take turns, and an import can take a while.
+using sql::Value;
+
+// Writers take turns, and an import can take a while.
+constexpr int kBusyPauseMs = 5;
+constexpr int kMaxBusyPauses = 120'000 / kBusyPauseMs;
 constexpr size_t kRowsPerInsert = 64;
+constexpr int kRowsPerCheck = 64;
 
 absl::StatusCode CodeOf(int sqlite_code) {
   switch (sqlite_code) {
@@ -18,11 +28,14 @@ absl::StatusCode CodeOf(int sqlite_code) {
     case SQLITE_CANTOPEN:
     case SQLITE_IOERR:
     case SQLITE_LOCKED:
+    case SQLITE_PROTOCOL:
       return absl::StatusCode::kUnavailable;
     case SQLITE_FULL:
     case SQLITE_NOMEM:
     case SQLITE_TOOBIG:
       return absl::StatusCode::kResourceExhausted;
+    case SQLITE_CORRUPT:
+      return absl::StatusCode::kDataLoss;
     case SQLITE_NOTADB:
     case SQLITE_PERM:
     case SQLITE_READONLY:
@@ -47,16 +60,24 @@ int Bind(sqlite3_stmt* statement, int index, const Value& value) {
   return sqlite3_bind_null(statement, index);
 }
 
+class StatementRow final : public sql::Row {
+ public:
+  explicit StatementRow(sqlite3_stmt* statement) : statement_(statement) {}
+
+ private:
+  int64_t IntAt(int column) override { return sqlite3_column_int64(statement_, column); }
+  std::string_view TextAt(int column) override {
+    const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_, column));
+    return {text, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+  }
+  bool IsNullAt(int column) const override {
+    return sqlite3_column_type(statement_, column) == SQLITE_NULL;
+  }
+
+  sqlite3_stmt* statement_;
+};
+
 }  // namespace
-
-int64_t Row::NextInt() { return sqlite3_column_int64(statement_, column_++); }
-
-bool Row::NextIsNull() const { return sqlite3_column_type(statement_, column_) == SQLITE_NULL; }
-
-std::string_view Row::Text() {
-  const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_, column_));
-  return {text, static_cast<size_t>(sqlite3_column_bytes(statement_, column_++))};
-}
 
 void Database::Closer::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
 void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
@@ -73,80 +94,113 @@ absl::StatusOr<Database> Database::Open(const std::string& path, bool create) {
   Database database;
   database.path_ = path;
   database.connection_.reset(connection);
-  RETURN_IF_ERROR(database.Check(code));
-  sqlite3_busy_timeout(connection, kBusyTimeoutMs);
+  RETURN_IF_ERROR(database.StatusOf(code));
   return database;
 }
 
 absl::Status Database::Script(const std::string& sql) {
-  return Check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+  RETURN_IF_ERROR(StartCall());
+  return StatusOf(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
-absl::Status Database::Query(std::string_view sql, std::initializer_list<Value> parameters,
-                             const std::function<void(Row)>& visit) {
-  ASSIGN_OR_RETURN(const Statement statement, Prepare(sql));
-  return Run(statement.get(), parameters, visit);
+absl::Status Database::Insert(std::string_view table, size_t column_count,
+                              std::span<const Value> values) {
+  RETURN_IF_ERROR(StartCall());
+  const std::string row = fmt::format("({})", fmt::join(std::vector(column_count, '?'), ","));
+  for (const size_t row_count : {kRowsPerInsert, size_t{1}}) {
+    const size_t step = row_count * column_count;
+    if (values.size() < step) continue;
+    // A plain INSERT would keep a journal for undoing the one statement.
+    ASSIGN_OR_RETURN(
+        sqlite3_stmt * statement,
+        Prepare(fmt::format("INSERT OR FAIL INTO {} VALUES {}", table,
+                            fmt::join(std::vector<std::string_view>(row_count, row), ","))));
+    for (; values.size() >= step; values = values.subspan(step))
+      RETURN_IF_ERROR(Run(statement, values.first(step), {}));
+  }
+  return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<int64_t>> Database::QueryInt(std::string_view sql,
-                                                          std::initializer_list<Value> parameters) {
-  std::optional<int64_t> number;
-  RETURN_IF_ERROR(Query(sql, parameters, [&](Row row) { number = row.Int(); }));
-  return number;
+bool Database::RollBack() {
+  if (!log_inode_) log_inode_ = LogInode();
+  return sqlite3_get_autocommit(connection_.get()) != 0 || Script("ROLLBACK").ok();
 }
 
-absl::StatusOr<Database::Statement> Database::Prepare(std::string_view sql) {
+// Writes to a file that has been deleted would be acknowledged, and lost.
+bool Database::IsCurrent() {
+  int has_moved = 0;
+  sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+  return has_moved == 0 && log_inode_ == LogInode();
+}
+
+uint64_t Database::LogInode() const {
+  struct stat log = {};
+  stat(sqlite3_filename_wal(sqlite3_db_filename(connection_.get(), "main")), &log);
+  return log.st_ino;
+}
+
+absl::Status Database::Execute(std::string_view sql, std::span<const Value> parameters,
+                               const Visit& visit) {
+  RETURN_IF_ERROR(StartCall());
+  ASSIGN_OR_RETURN(sqlite3_stmt * statement, Prepare(sql));
+  return Run(statement, parameters, visit);
+}
+
+absl::StatusOr<sqlite3_stmt*> Database::Prepare(std::string_view sql) {
+  if (const auto known = statements_.find(sql); known != statements_.end())
+    return known->second.get();
   sqlite3_stmt* statement = nullptr;
-  RETURN_IF_ERROR(Check(sqlite3_prepare_v2(connection_.get(), sql.data(),
-                                           static_cast<int>(sql.size()), &statement, nullptr)));
-  return Statement(statement);
+  RETURN_IF_ERROR(StatusOf(sqlite3_prepare_v2(connection_.get(), sql.data(),
+                                              static_cast<int>(sql.size()), &statement, nullptr)));
+  statements_[std::string(sql)].reset(statement);
+  return statement;
 }
 
 absl::Status Database::Run(sqlite3_stmt* statement, std::span<const Value> parameters,
-                           const std::function<void(Row)>& visit) {
-  sqlite3_reset(statement);
+                           const Visit& visit) {
+  // One that is left half done would keep its snapshot open.
+  const absl::Cleanup reset = [statement] { sqlite3_reset(statement); };
   int index = 0;
   for (const Value& value : parameters) {
-    if (const int code = Bind(statement, ++index, value); code != SQLITE_OK) return Check(code);
+    if (const int code = Bind(statement, ++index, value); code != SQLITE_OK) return StatusOf(code);
   }
-  int code = 0;
-  while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
-    if (visit) visit(Row(statement));
+  for (int64_t count = 1;; ++count) {
+    if (const int code = sqlite3_step(statement); code != SQLITE_ROW) return StatusOf(code);
+    StatementRow row(statement);
+    if (visit) visit(row);
+    if (count % kRowsPerCheck == 0) RETURN_IF_ERROR(AskToGoOn());
   }
-  return Check(code);
 }
 
-absl::Status Database::Check(int code) const {
+absl::Status Database::StartCall() {
+  // Set anew each time, since this object can move.
+  sqlite3_busy_handler(
+      connection_.get(),
+      [](void* self, int pause_count) {
+        if (pause_count >= kMaxBusyPauses || !static_cast<Database*>(self)->AskToGoOn().ok())
+          return 0;
+        sqlite3_sleep(kBusyPauseMs);
+        return 1;
+      },
+      this);
+  absl::Status status = AskToGoOn();
+  errno = 0;
+  return status;
+}
+
+absl::Status Database::StatusOf(int code) const {
   if (code == SQLITE_OK || code == SQLITE_DONE) return absl::OkStatus();
-  return {CodeOf(code), fmt::format("{}: {}", path_, sqlite3_errmsg(connection_.get()))};
-}
-
-void Inserter::Add(std::initializer_list<Value> row) {
-  column_count_ = row.size();
-  pending_.insert(pending_.end(), row);
-  if (pending_.size() < kRowsPerInsert * column_count_) return;
-  if (status_.ok()) status_ = Flush();
-  pending_.clear();
-}
-
-absl::Status Inserter::Finish() {
-  statement_.reset();  // The last one has fewer rows.
-  if (status_.ok() && !pending_.empty()) status_ = Flush();
-  pending_.clear();
-  statement_.reset();
-  return status_;
-}
-
-absl::Status Inserter::Flush() {
-  if (statement_ == nullptr) {
-    const std::string row = fmt::format("({})", fmt::join(std::vector(column_count_, '?'), ","));
-    // A plain INSERT would keep a journal for undoing the one statement.
-    ASSIGN_OR_RETURN(statement_,
-                     database_.Prepare(fmt::format(
-                         "INSERT OR FAIL INTO {} VALUES {}", table_,
-                         fmt::join(std::vector(pending_.size() / column_count_, row), ","))));
+  const int system_error = errno;  // SQLite does not keep it for a commit that fails.
+  absl::StatusCode status_code = CodeOf(code);
+  std::string message = fmt::format("{}: {}", path_, sqlite3_errmsg(connection_.get()));
+  if (code == SQLITE_BUSY) RETURN_IF_ERROR(AskToGoOn());
+  if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_error != 0) {
+    message += fmt::format(" ({})", std::generic_category().message(system_error));
+    if (system_error == ENOSPC || system_error == EDQUOT || system_error == EFBIG)
+      status_code = absl::StatusCode::kResourceExhausted;
   }
-  return database_.Run(statement_.get(), pending_, {});
+  if (status_code == absl::StatusCode::kResourceExhausted) message += "; make room, and try again";
+  return {status_code, message};
 }
 
 }  // namespace opblame::store::sqlite

@@ -1,11 +1,16 @@
 #include "service/store/store.h"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <utility>
 
-#include <absl/time/clock.h>
+#include <fmt/core.h>
 
-#include "service/store/sqlite_store.h"
+#include "service/status_macros.h"
+#include "service/store/engine.h"
+#include "service/store/sql_store.h"
 
 namespace opblame::store {
 namespace {
@@ -17,33 +22,30 @@ std::filesystem::path DataFolder() {
   return std::filesystem::path(home != nullptr ? home : ".") / ".local/share";
 }
 
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<Store>> OpenStore(std::string_view location) {
-  if (location.find("://") != std::string_view::npos) {
-    // The location is not quoted, since it may hold a password.
-    return absl::UnimplementedError("this version keeps runs only in SQLite; give --db a file");
-  }
-  return MakeSqliteStore(location.empty() ? DataFolder() / "opblame/runs.db" : location);
+// Also in libpq's other form, "host=db password=...", which must not become a file's name.
+bool IsForPostgres(std::string_view location) {
+  constexpr std::array kStarts = {"postgresql://", "postgres://", "dbname=",  "host=", "hostaddr=",
+                                  "password=",     "port=",       "service=", "user="};
+  const std::string words = fmt::format(" {}", location);
+  return std::ranges::any_of(kStarts, [&](std::string_view start) {
+    return words.find(fmt::format(" {}", start)) != std::string::npos;
+  });
 }
 
-RunInfo Summarize(std::string_view name, const Run& run) {
-  RunInfo info = {
-      .name = std::string(name),
-      .format = run.format,
-      .import_time = absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()),
-      .rank_count = static_cast<int32_t>(run.ranks.size()),
-  };
-  for (trace::NodeId id = 0; id < run.graph.node_count(); ++id) {
-    if (run.graph.kind(id) != trace::NodeKind::kKernel) continue;
-    ++info.kernel_count;
-    if (run.graph.node(id).role == trace::Role::kFusion) ++info.fusion_count;
+absl::StatusOr<std::unique_ptr<Engine>> EngineAt(std::string_view location) {
+  if (IsForPostgres(location)) return MakePostgresEngine(location);
+  if (location.find("://") != std::string_view::npos) {
+    // The location is not quoted, since it may hold a password.
+    return absl::InvalidArgumentError("--db takes an SQLite file, or a postgresql:// address");
   }
-  for (const KernelStats& stats : run.stats) info.total_ns += stats.timing.total_ns;
-  for (const parser::Problem& problem : run.problems.list()) {
-    info.problem_count += static_cast<int64_t>(problem.count);
-  }
-  return info;
+  return MakeSqliteEngine(location.empty() ? DataFolder() / "opblame/runs.db" : location);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(std::string_view location, uint64_t cache_bytes) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, EngineAt(location));
+  return MakeSqlStore(std::move(engine), cache_bytes);
 }
 
 }  // namespace opblame::store

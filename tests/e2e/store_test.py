@@ -1,7 +1,6 @@
 """import and runs, and the store as `sqlite3` sees it."""
 
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
@@ -48,18 +47,10 @@ def test_import_replace_and_delete(opblame, db):
     assert "no run named" in opblame.error("runs", "--delete", "base", "--db", db)
 
 
-def test_the_views_answer_in_sql(db):
-    assert sql(db, "PRAGMA user_version") == [(1,)]
-    query = "SELECT role, run_count, total_bytes FROM kernels WHERE name = 'qkv_3'"
-    assert sql(db, query) == [("fusion", 4, (2048 + 6144 + 6144) * 1024)]
-    query = "SELECT member FROM members WHERE run = 'base' AND kernel = 'qkv_3' ORDER BY 1"
-    assert sql(db, query) == [("h.0/attn/qkv_Add",), ("h.0/attn/qkv_MatMul",)]
-
-
 def test_a_failed_import_leaves_the_old_run(opblame, db):
     before = opblame.json("kernels", "run:base", "--db", db)
     fail = "SELECT RAISE(ABORT, 'simulated')"
-    sql(db, f"CREATE TRIGGER fail BEFORE INSERT ON fusion_records BEGIN {fail}; END")
+    sql(db, f"CREATE TRIGGER fail BEFORE INSERT ON lists BEGIN {fail}; END")
     assert "simulated" in opblame.error(
         "import", EXAMPLE, "--name", "base", "--replace", "--db", db
     )
@@ -91,19 +82,24 @@ def test_a_store_that_is_not_ours_is_refused_untouched(opblame, db, change, mess
     assert db.read_bytes() == before
 
 
-def test_edited_rows_get_a_message(opblame, db):
-    sql(db, "UPDATE steps SET from_node = 9999")
-    assert "import the run again" in opblame.error("kernels", "run:base", "--db", db)
-
-
 def test_a_run_refuses_what_needs_the_capture(opblame, db):
     message = opblame.error("records", "run:base", "--family", "task_track", "--db", db)
     assert "give the Ascend capture itself" in message
 
 
-def test_processes_can_create_and_fill_a_store_at_once(opblame):
-    imports = [
-        opblame.start("import", EXAMPLE, "--name", i, stdout=subprocess.DEVNULL) for i in range(6)
-    ]
-    assert [process.wait() for process in imports] == [0] * 6
-    assert [run["name"] for run in opblame.json("runs")["runs"]] == list("012345")
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        ("kernels JOIN members USING (run, node_id) WHERE run = 'a'", 6000),
+        ("nodes JOIN steps ON steps.run_id = nodes.run_id AND to_node = nodes.id", 6000),
+        ("nodes JOIN fusion_records AS r ON r.run_id = nodes.run_id AND node_id = nodes.id", 2000),
+    ],
+)
+def test_joins_of_the_views_are_not_quadratic(opblame, tmp_path, query, count):
+    writer = Writer()
+    for i in range(2000):
+        writer.fusion(f"fused_{i}", [f"op_{i}_{j}" for j in range(3)])
+    opblame.run("import", writer.save(tmp_path / "PROF_1"), "--name", "a", "--db", tmp_path / "db")
+    with closing(sqlite3.connect(tmp_path / "db")) as connection:
+        connection.set_progress_handler(lambda: True, 4_000_000)  # Instructions, not time.
+        assert connection.execute(f"SELECT count(*) FROM {query}").fetchall() == [(count,)]

@@ -1,0 +1,39 @@
+// Where SQLite and PostgreSQL differ: connecting, versions, and locks.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "service/store/check.h"
+#include "service/store/sql.h"
+
+namespace opblame::store {
+
+// An old store is migrated. A newer one, or another program's database, is refused untouched with
+// FAILED_PRECONDITION, also if it becomes one between transactions.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  // Null if there is no store yet, unless it is to `create` one.
+  virtual absl::StatusOr<std::unique_ptr<sql::Connection>> Connect(bool create,
+                                                                   const Check& check) = 0;
+
+  // Begins a transaction that sees one snapshot.
+  virtual absl::Status BeginReading(sql::Connection& connection) = 0;
+
+  // Begins a durable transaction, once no other is writing to the run called `name`.
+  virtual absl::Status BeginWriting(sql::Connection& connection, std::string_view name) = 0;
+};
+
+std::unique_ptr<Engine> MakeSqliteEngine(std::filesystem::path path);
+absl::StatusOr<std::unique_ptr<Engine>> MakePostgresEngine(std::string_view address);
+
+// Fails if `version` is past the `known` one.
+absl::Status CheckVersion(const sql::Connection& connection, int64_t version, int64_t known);
+
+}  // namespace opblame::store

@@ -1,0 +1,88 @@
+#include <future>
+#include <optional>
+#include <tuple>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "service/status_macros.h"
+#include "service/store/lists.h"
+#include "service/store/rows.h"
+
+namespace opblame::store {
+namespace {
+
+using sql::Connection;
+using sql::Inserter;
+using trace::NodeId;
+
+auto TraitsOf(const trace::Node& node) {
+  return std::tuple(node.kind, node.op_type, node.role, node.scope.model, node.scope.compilation,
+                    node.scope.module, node.file, node.line);
+}
+
+absl::Status WriteNodes(Connection& connection, int64_t run_id, const Run& run, NodeId first) {
+  Inserter traits(connection, "node_traits");
+  Inserter nodes(connection, "node_rows");
+  // Traits have the id of the first node with them.
+  absl::flat_hash_map<decltype(TraitsOf({})), NodeId> traits_ids;
+  for (NodeId id = first; id < run.graph.node_count(); ++id) {
+    const trace::Node node = run.graph.node(id);
+    const NodeId traits_id = traits_ids.try_emplace(TraitsOf(node), id).first->second;
+    if (traits_id == id) {
+      traits.Add({run_id, id, kKindNames[static_cast<size_t>(node.kind)], node.op_type,
+                  kRoleNames[static_cast<size_t>(node.role)], node.scope.model,
+                  node.scope.compilation, node.scope.module, node.file, node.line});
+    }
+    const auto key = node.match_key == node.text ? std::nullopt : std::optional(node.match_key);
+    if (const auto found = run.memory.find(id); found != run.memory.end()) {
+      const auto& [input, output, weight, workspace, total] = found->second;
+      nodes.Add({run_id, id, traits_id, node.text, key, input, output, weight, workspace, total});
+    } else {
+      constexpr std::nullopt_t kNull = std::nullopt;
+      nodes.Add({run_id, id, traits_id, node.text, key, kNull, kNull, kNull, kNull, kNull});
+    }
+  }
+  RETURN_IF_ERROR(traits.Finish());
+  return nodes.Finish();
+}
+
+absl::Status WriteRanks(Connection& connection, int64_t run_id, const Run& run) {
+  Inserter rows(connection, "ranks");
+  for (const Rank& rank : run.ranks) {
+    rows.Add({run_id, rank.number, rank.source, rank.host, rank.device, rank.chip, rank.total_ns,
+              rank.unjoined_ns});
+  }
+  return rows.Finish();
+}
+
+absl::Status WriteRemarks(Connection& connection, int64_t run_id, const Run& run) {
+  Inserter problems(connection, "problems");
+  for (int64_t id = 0; const parser::Problem& problem : run.problems.list()) {
+    problems.Add(
+        {run_id, id++, problem.kind, problem.count, problem.message, problem.file, problem.offset});
+  }
+  RETURN_IF_ERROR(problems.Finish());
+  Inserter notes(connection, "notes");
+  for (int64_t id = 0; const std::string& note : run.notes) notes.Add({run_id, id++, note});
+  return notes.Finish();
+}
+
+}  // namespace
+
+absl::Status WriteRows(Connection& connection, int64_t run_id, const Run& run,
+                       const Written& written) {
+  // On another core, while the database takes the nodes.
+  std::future<std::vector<ListRow>> lists =
+      std::async([&] { return PackLists(run, written.step_count, written.record_count); });
+  RETURN_IF_ERROR(WriteNodes(connection, run_id, run, written.node_count));
+  RETURN_IF_ERROR(WriteRanks(connection, run_id, run));
+  RETURN_IF_ERROR(WriteRemarks(connection, run_id, run));
+  for (const ListRow& row : lists.get()) {
+    RETURN_IF_ERROR(
+        connection.Query("INSERT INTO lists VALUES ($1, $2, $3, $4, $5, $6)",
+                         {run_id, row.name, row.part, row.first_id, row.item_count, row.items}));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace opblame::store

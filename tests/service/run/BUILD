@@ -1,0 +1,9 @@
+load("//tests:defs.bzl", "unit_test")
+
+unit_test(
+    name = "ranks_test",
+    deps = [
+        "//service/run",
+        "//trace",
+    ],
+)
