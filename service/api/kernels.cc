@@ -10,6 +10,7 @@
 #include "service/api/paging.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
+#include "service/api/spread.h"
 
 namespace opblame::api {
 namespace {
@@ -108,6 +109,7 @@ absl::StatusOr<v1::ListKernelsResponse> ListKernels(const Context& context,
   }));
   *response.mutable_problems() = ToMessage(run.problems);
   *response.mutable_input() = selection.DescribeInput();
+  AddSpread(run, selection, kernels, response);
   return Rendered(request, std::move(response), views::View);
 }
 

@@ -27,6 +27,14 @@ std::string Headline(const v1::ListKernelsResponse& response) {
   return headline;
 }
 
+// "3.1× on 17": the slowest rank beside the median one.
+std::string Slowest(const v1::Spread& spread) {
+  if (spread.rank_count() < 2 || spread.median_ns() == 0) return "";
+  const double ratio =
+      static_cast<double>(spread.max_ns()) / static_cast<double>(spread.median_ns());
+  return ratio < 1.005 ? "1.00×" : fmt::format("{:.2f}× on {}", ratio, spread.slowest_rank());
+}
+
 Doc KernelTable(const v1::ListKernelsResponse& response, int width) {
   if (response.kernels().empty()) return {};
   const bool has_several_models = std::ranges::any_of(
@@ -40,6 +48,7 @@ Doc KernelTable(const v1::ListKernelsResponse& response, int width) {
       NumberColumn("time"),
       NumberColumn("share"),
       NumberColumn("runs"),
+      {.heading = "slowest rank", .drop_if_empty = true},
       NumberColumn("memory"),
       {.heading = "role"},
       {.heading = "type", .shrink = Shrink::kReadily, .drop_if_empty = true},
@@ -56,6 +65,7 @@ Doc KernelTable(const v1::ListKernelsResponse& response, int width) {
         ran ? printer::Cell(Duration(kernel.total_ns()), Style::kNumber) : "",
         ran ? Share(kernel.total_ns(), response.unfiltered_ns()) : "",
         Number(kernel.run_count()),
+        Slowest(kernel.spread()),
         bytes > 0 ? Bytes(bytes) : "",
         RoleCell(kernel.role()),
         {kernel.op_type(), Style::kType},
@@ -97,6 +107,38 @@ Doc RoleTable(const v1::ListKernelsResponse& response, int width) {
   return table.ToDoc(width);
 }
 
+Doc Ranks(const v1::ListKernelsResponse& response, int width) {
+  constexpr int kMaxShown = 10;
+  const v1::Spread& spread = response.spread();
+  if (spread.rank_count() < 2) return {};
+  const int count = response.stragglers_size();
+  const Doc summary = printer::Paragraph(fmt::format(
+      "{} took from {} (rank {}) to {} (rank {}); the median is {}. {}",
+      Count(spread.rank_count(), "rank"), Duration(spread.min_ns()), spread.fastest_rank(),
+      Duration(spread.max_ns()), spread.slowest_rank(), Duration(spread.median_ns()),
+      count == 0 ? "None is a straggler." : Count(count, "straggler") + ":"));
+  if (count == 0) return summary;
+  printer::Table table({NumberColumn("rank"),
+                        NumberColumn("time"),
+                        NumberColumn("behind"),
+                        NumberColumn(""),
+                        {.heading = "host", .shrink = Shrink::kReadily, .drop_if_empty = true},
+                        {.heading = "most in", .shrink = Shrink::kReluctantly},
+                        NumberColumn("")});
+  for (int i = 0; i < std::min(count, kMaxShown); ++i) {
+    const v1::Straggler& rank = response.stragglers(i);
+    table.AddRow({{fmt::to_string(rank.rank()), Style::kWarning},
+                  Duration(rank.total_ns()),
+                  {"+" + Duration(rank.excess_ns()), Style::kNumber},
+                  Share(rank.excess_ns(), rank.total_ns() - rank.excess_ns()),
+                  rank.host(),
+                  {rank.kernel(), Style::kName},
+                  "+" + Duration(rank.kernel_excess_ns())});
+  }
+  return Lines(
+      {summary, table.ToDoc(width), count > kMaxShown ? Remark("--json lists them all.") : Doc()});
+}
+
 Doc NeverRan(const v1::ListKernelsResponse& response) {
   if (response.never_ran_count() == 0 || response.run_count() == 0) return {};
   return printer::Paragraph(
@@ -114,6 +156,7 @@ Doc View(const v1::ListKernelsResponse& response, int width) {
       Lines({KernelTable(response, width),
              ShownOf(response.kernels_size(), response.kernel_count(), "kernel")}),
       RoleTable(response, width),
+      Ranks(response, width),
       Lines({NeverRan(response), InputRemarks(response.input())}),
   });
 }
