@@ -30,7 +30,8 @@ struct Kernel {
 
 struct Model {
   std::string name;
-  std::vector<std::string> keys;  // Of its operators, in the order in which kernels first hold them.
+  std::vector<std::string>
+      keys;  // Of its operators, in the order in which kernels first hold them.
   std::vector<Kernel> kernels;
 };
 

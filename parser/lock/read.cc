@@ -31,7 +31,8 @@ std::optional<std::string> Unquoted(std::string_view text) {
   for (text = text.substr(1, text.size() - 2); !text.empty(); text.remove_prefix(1)) {
     uint8_t byte = text[0];
     if (text.starts_with("\\x") && text.size() >= 4) {
-      if (std::from_chars(&text[2], &text[3] + 1, byte, 16).ptr != &text[3] + 1) return std::nullopt;
+      if (std::from_chars(&text[2], &text[3] + 1, byte, 16).ptr != &text[3] + 1)
+        return std::nullopt;
       text.remove_prefix(3);
     } else if (text.starts_with("\\\\") || text.starts_with("\\\"")) {
       text.remove_prefix(1);
@@ -93,7 +94,8 @@ class Reader {
     if (word == "ranks") return ReadRanks(text);
     if (word != "model" && word != "inserted") {
       return Fault(
-          "expected `kernel`, `inserted NAME`, `model NAME`, `ranks N,...` or an indented operator");
+          "expected `kernel`, `inserted NAME`, `model NAME`, `ranks N,...` or an indented "
+          "operator");
     }
     std::optional<std::string> name = Unquoted(text);
     if (!name) return BadQuotes();

@@ -87,7 +87,8 @@ void AddKernels(const Model& model, std::string& out) {
 std::string Write(const Lock& lock) {
   std::string out = fmt::format(
       "{}\n"
-      "# Which operators share a kernel. `opblame lock` writes this, and `opblame diff` checks it.\n"
+      "# Which operators share a kernel. `opblame lock` writes this, and `opblame diff` checks "
+      "it.\n"
       "# ^ marks an operator that an earlier kernel holds too.\n",
       kVersion);
   for (const Section& section : lock) {

@@ -50,9 +50,9 @@ absl::StatusOr<Sides> LoadSides(const Context& context, const v1::DiffRequest& r
   const auto load = [&](int side) -> absl::StatusOr<Side> {
     const std::string& run = side == 0 ? request.before_run() : request.after_run();
     if (run.empty() == files[side].empty()) {
-      return absl::InvalidArgumentError(fmt::format(
-          "name a stored run in `{0}_run`, or upload files below `{0}/`, but not both",
-          kSideNames[side]));
+      return absl::InvalidArgumentError(
+          fmt::format("name a stored run in `{0}_run`, or upload files below `{0}/`, but not both",
+                      kSideNames[side]));
     }
     Context own = context;
     own.files = files[side];
@@ -157,9 +157,8 @@ absl::StatusOr<v1::DiffResponse> Diff(const Context& context, const v1::DiffRequ
     ASSIGN_OR_RETURN(message, Describe(sides[side], label.empty() ? kSideNames[side] : label));
     message.set_step_ns(StepTime(comparisons, side));
     if (request.has_fail_slower_percent() && !message.has_times()) {
-      return absl::FailedPreconditionError(
-          fmt::format("{} has no times, so nothing can be slower; compare two profiled runs",
-                      message.label()));
+      return absl::FailedPreconditionError(fmt::format(
+          "{} has no times, so nothing can be slower; compare two profiled runs", message.label()));
     }
     if (sides[side].run != nullptr) problems.Merge(sides[side].run->problems);
   }

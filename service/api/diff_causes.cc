@@ -87,7 +87,8 @@ std::optional<v1::ChangeCause> CauseFinder::NewOperatorIn(const trace::Change& c
   std::vector<Node> ends;  // The last operator of each part.
   for (const uint32_t kernel : change.after) {
     const auto place = [&](uint32_t op) { return PlaceOf(OperatorAt(1, op)); };
-    const std::vector<uint32_t>& operators = comparison_.halves[1].outline->kernels[kernel].operators;
+    const std::vector<uint32_t>& operators =
+        comparison_.halves[1].outline->kernels[kernel].operators;
     ends.push_back(OperatorAt(1, std::ranges::max(operators, {}, place)));
   }
   const auto [first, last] = std::ranges::minmax(ends, {}, PlaceOf);

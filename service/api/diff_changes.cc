@@ -42,7 +42,9 @@ class Cost {
     }
   }
 
-  int64_t ns(int side) const { return rank_count_ == 0 ? 0 : std::llround(sums_[side] / rank_count_); }
+  int64_t ns(int side) const {
+    return rank_count_ == 0 ? 0 : std::llround(sums_[side] / rank_count_);
+  }
 
   std::vector<int32_t> Ranks() const {
     std::set<int32_t> ranks;
@@ -211,7 +213,8 @@ class ChangeLister {
     for (const int side : {0, 1}) {
       const std::vector<uint32_t>& kernels = KernelsOf(finding.change(), side);
       for (size_t i = 0; i < kernels.size(); ++i) {
-        v1::DiffKernel& kernel = *(side == 0 ? message.add_before_kernels() : message.add_after_kernels());
+        v1::DiffKernel& kernel =
+            *(side == 0 ? message.add_before_kernels() : message.add_after_kernels());
         kernel = describer.Describe(side, kernels[i]);
         *(side == 0 ? message.add_before() : message.add_after()) = kernel.name();
         Cost cost;

@@ -111,9 +111,8 @@ using RunCounts = std::array<int64_t, 2>;
 // that a step is the same thing on each.
 RunCounts StepsOf(const absl::flat_hash_map<RunCounts, int64_t>& tally) {
   const std::map<RunCounts, int64_t> sorted(tally.begin(), tally.end());
-  const RunCounts usual = std::ranges::max_element(sorted, {}, [](const auto& entry) {
-                            return entry.second;
-                          })->first;
+  const RunCounts usual =
+      std::ranges::max_element(sorted, {}, [](const auto& entry) { return entry.second; })->first;
   int64_t total = 0;
   for (const auto& [counts, kernel_count] : sorted) total += kernel_count;
   for (const auto& [counts, kernel_count] : sorted) {
@@ -160,7 +159,8 @@ std::vector<Comparison> CompareRanks(const Sides& sides) {
       half.ranks.assign(ranks.timed[side].begin(), ranks.timed[side].end());
       half.timings = TimingsOf(half);
     }
-    comparison.difference = trace::Diff(*comparison.halves[0].outline, *comparison.halves[1].outline);
+    comparison.difference =
+        trace::Diff(*comparison.halves[0].outline, *comparison.halves[1].outline);
     for (const int side : {0, 1}) FindStepTimes(comparison, side);
   }
   return comparisons;

@@ -71,7 +71,8 @@ v1::DiffOperator KernelDescriber::DescribeOperator(int side, uint32_t op) {
   message.set_match_key(std::string(own.outline->operators[op].key));
   message.set_name(message.match_key());
   message.set_in_both_runs(partner != trace::kNoPartner);
-  const auto identity = side == 1 && message.in_both_runs() ? std::pair(0, partner) : std::pair(side, op);
+  const auto identity =
+      side == 1 && message.in_both_runs() ? std::pair(0, partner) : std::pair(side, op);
   message.set_index(indices_.try_emplace(identity, indices_.size()).first->second);
   if (own.side->run != nullptr) {
     AddFacts(own.side->run->graph, own.outline->operators[op].node, message);

@@ -41,7 +41,8 @@ std::map<int32_t, std::vector<NodeId>> OwnKernels(const Side& side) {
       for (const NodeId id : kernels[rank]) ran[id] = true;
     }
     std::erase_if(idle, [&](NodeId id) { return ran[id]; });
-    for (const int32_t rank : process) kernels[rank].insert(kernels[rank].end(), idle.begin(), idle.end());
+    for (const int32_t rank : process)
+      kernels[rank].insert(kernels[rank].end(), idle.begin(), idle.end());
   }
   std::erase_if(kernels, [](const auto& entry) { return entry.second.empty(); });
   return kernels;

@@ -20,7 +20,8 @@ constexpr double kListedPercent = 10;
 // A pair of unchanged kernels, over all the ranks that have it.
 struct Timed {
   double MeanOf(int side) const {
-    return static_cast<double>(timings[side].total_ns) / static_cast<double>(timings[side].run_count);
+    return static_cast<double>(timings[side].total_ns) /
+           static_cast<double>(timings[side].run_count);
   }
   double delta() const { return MeanOf(1) - MeanOf(0); }
   double percent() const { return 100 * delta() / MeanOf(0); }

@@ -48,18 +48,22 @@ class Cli11Arguments final : public Arguments {
 void AddSessionOptions(CLI::App& app, bool is_client, SessionOptions& options) {
   app.option_defaults()->group("Common options");
   Cli11Arguments arguments(app);
-  arguments.Add(
-      {"--db", "The store (default: $OPBLAME_DB, or ~/.local/share/opblame/runs.db)", "FILE"},
-      options.db);
+  arguments.Add({"--db",
+                 "The store: a file or postgresql://... (default: $OPBLAME_DB, or "
+                 "~/.local/share/opblame/runs.db)",
+                 "FILE"},
+                options.db);
   arguments.Add(
       {.name = "--color", .help = "When to use colour", .choices = {"auto", "always", "never"}},
       options.color);
   if (!is_client) return;
-  arguments.Add({"--server", "Ask this server (default: $OPBLAME_SERVER)", "HOST:PORT"},
-                options.server);
   arguments.Add({"--json", "Print the whole response as JSON"}, options.json);
   arguments.Add({"--width", "Columns to fit (default: the terminal's)", "N"}, options.width);
   arguments.Add({"--strict", "Exit with 1 if the input has any problem"}, options.strict);
+  app.option_defaults()->group("Asking a server");
+  arguments.Add({"--server", "Ask this server (default: $OPBLAME_SERVER)", "HOST:PORT"},
+                options.server);
+  options.endpoint.Declare(arguments);
 }
 
 // The group that a command such as "aoa check" belongs to.

@@ -1,7 +1,9 @@
 #include "service/cli/remote.h"
 
 #include <memory>
+#include <random>
 
+#include <absl/time/clock.h>
 #include <fmt/core.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
@@ -9,7 +11,6 @@
 
 #include "opblame/v1/common.pb.h"
 #include "service/api/parts.h"
-#include "service/server/address.h"
 #include "service/status_macros.h"
 
 namespace opblame::cli {
@@ -17,7 +18,7 @@ namespace {
 
 using google::protobuf::Message;
 
-constexpr size_t kChunkBytes = 1 << 20;
+constexpr size_t kChunkBytes = (1 << 20) - 8192;  // With its file's name, within 1 MiB.
 
 std::string MethodTaking(const Message& request) {
   const google::protobuf::FileDescriptor& file = *request.GetDescriptor()->file();
@@ -31,19 +32,14 @@ std::string MethodTaking(const Message& request) {
   return "";
 }
 
-std::shared_ptr<grpc::Channel> Connect(const server::Address& address) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  if (address.IsLoopback()) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel(fmt::format("{}:{}", address.host, address.port),
-                                   grpc::InsecureChannelCredentials(), arguments);
-}
-
 // On the wire every call is two streams, so this one blocking form serves for all methods.
 class Call {
  public:
-  Call(const server::Address& address, const std::string& method)
-      : stub_(Connect(address)), stream_(stub_.PrepareCall(&context_, method, &queue_)) {
+  Call(const Endpoint& endpoint, const std::string& method) : stub_(endpoint.channel) {
+    if (!endpoint.token.empty()) context_.AddMetadata("authorization", "Bearer " + endpoint.token);
+    if (endpoint.timeout)
+      context_.set_deadline(absl::ToChronoTime(absl::Now() + *endpoint.timeout));
+    stream_ = stub_.PrepareCall(&context_, method, &queue_);
     stream_->StartCall(this);
     is_open_ = Wait();
   }
@@ -75,6 +71,11 @@ class Call {
     return status;
   }
 
+  // Once it has finished.
+  bool WasToldToRetry() const {
+    return context_.GetServerTrailingMetadata().contains("grpc-retry-pushback-ms");
+  }
+
  private:
   bool Wait() {
     void* tag = nullptr;
@@ -85,7 +86,7 @@ class Call {
   grpc::CompletionQueue queue_;
   grpc::TemplatedGenericStub<Message, Message> stub_;
   grpc::ClientContext context_;
-  const std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> stream_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> stream_;
   bool is_open_ = false;
 };
 
@@ -123,34 +124,71 @@ absl::Status Receive(Call& call, Message& response, const api::Output& output) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status CallServer(const std::string& address, const Message& request,
-                        std::span<const parser::File> files, Message& response,
-                        const api::Output& output) {
-  ASSIGN_OR_RETURN(const server::Address parsed, server::Address::Parse(address));
-  if (const google::protobuf::LogSilencer silencer;
-      !std::unique_ptr<Message>(request.New())->ParseFromString(request.SerializeAsString())) {
-    return absl::InvalidArgumentError("an argument is not valid UTF-8, which a server needs");
+// Adds what the person at the command line can do about it.
+absl::Status Explain(const Endpoint& endpoint, const grpc::Status& status) {
+  std::string message = status.error_message();
+  if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) {
+    message = fmt::format("the server at {} did not answer within --timeout", endpoint.address);
+  } else if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {
+    const std::string complaint = LastComplaintOfGrpc();
+    const bool was_hung_up_on = message.find("Socket closed") != std::string::npos ||
+                                message.find("reset by peer") != std::string::npos;
+    message = fmt::format("the server at {} is unavailable: {}", endpoint.address, message);
+    if (!complaint.empty()) message += fmt::format(" ({})", complaint);
+    if (was_hung_up_on) {
+      message += endpoint.uses_tls ? "; if it wants a certificate, give --tls-cert and --tls-key"
+                                   : "; if it speaks TLS, give --tls or --tls-ca";
+    }
   }
-  Call call(parsed, MethodTaking(request));
+  return {static_cast<absl::StatusCode>(status.error_code()), message};
+}
+
+struct Attempt {
+  absl::Status status;
+  bool is_worth_repeating = false;
+};
+
+Attempt Try(const Endpoint& endpoint, const Message& request, std::span<const parser::File> files,
+            Message& response, const api::Output& output) {
+  Call call(endpoint, MethodTaking(request));
   call.Write(request);
   absl::Status own_status = UploadFiles(call, request, files);
   if (own_status.ok()) {
     call.CloseWrites();
     own_status = Receive(call, response, output);
   }
-  if (!own_status.ok()) {
-    call.Cancel();
-    call.Finish();
-    return own_status;
-  }
+  if (!own_status.ok()) call.Cancel();
   const grpc::Status status = call.Finish();
-  if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {
-    return absl::UnavailableError(
-        fmt::format("the server at {} is unavailable: {}", address, status.error_message()));
+  if (!own_status.ok()) return {own_status};
+  return {Explain(endpoint, status),
+          status.error_code() == grpc::StatusCode::UNAVAILABLE || call.WasToldToRetry()};
+}
+
+}  // namespace
+
+absl::Status CallServer(const Endpoint& endpoint, const Message& request,
+                        std::span<const parser::File> files, Message& response,
+                        const api::Output& output) {
+  if (const google::protobuf::LogSilencer silencer;
+      !std::unique_ptr<Message>(request.New())->ParseFromString(request.SerializeAsString())) {
+    return absl::InvalidArgumentError("an argument is not valid UTF-8, which a server needs");
   }
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+  Attempt attempt = Try(endpoint, request, files, response, output);
+  if (request.GetDescriptor()->FindFieldByName("request_id") == nullptr) return attempt.status;
+  const absl::Time end = absl::Now() + endpoint.retry_for;
+  std::random_device chance;
+  for (absl::Duration pause = absl::Milliseconds(200);
+       attempt.is_worth_repeating && absl::Now() < end;
+       pause = std::min(pause * 2, absl::Seconds(10))) {
+    // At random, or a thousand ranks would all come back at once.
+    const absl::Time next =
+        std::min(absl::Now() + pause * std::uniform_real_distribution(0.5, 1.0)(chance), end);
+    endpoint.channel->WaitForConnected(absl::ToChronoTime(next));
+    absl::SleepFor(next - absl::Now());
+    response.Clear();
+    attempt = Try(endpoint, request, files, response, output);
+  }
+  return attempt.status;
 }
 
 }  // namespace opblame::cli

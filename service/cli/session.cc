@@ -2,31 +2,22 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <utility>
 
 #include <google/protobuf/util/json_util.h>
 
+#include "service/cli/settings.h"
 #include "service/views/common.h"
 
 namespace opblame::cli {
-namespace {
-
-std::string FromEnvironment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-}  // namespace
 
 Session::Session(SessionOptions options)
     : options_(std::move(options)),
       out_(STDOUT_FILENO, options_.color, options_.width),
       err_(STDERR_FILENO, options_.color, options_.width) {
   // Naming a store means using it, whatever server the environment names.
-  if (options_.db.empty() && options_.server.empty())
-    options_.server = FromEnvironment("OPBLAME_SERVER");
-  if (options_.db.empty()) options_.db = FromEnvironment("OPBLAME_DB");
+  if (options_.db.empty() && options_.server.empty()) options_.server = Variable("OPBLAME_SERVER");
+  if (options_.db.empty()) options_.db = Variable("OPBLAME_DB");
 }
 
 absl::StatusOr<store::Store*> Session::store() {
@@ -39,6 +30,13 @@ absl::StatusOr<store::Store*> Session::store() {
 void Session::ReportError(const absl::Status& status) const {
   err_.Print(views::Labelled(printer::Style::kError, "error", std::string(status.message())))
       .IgnoreError();
+}
+
+api::Output Session::Counted(const api::Output& output, Progress& progress) {
+  return [&](std::string_view name, std::string_view bytes) {
+    progress.CountWritten(bytes.size());
+    return output(name, bytes);
+  };
 }
 
 absl::Status Session::PrintJson(const google::protobuf::Message& response) const {

@@ -13,6 +13,7 @@
 #include "parser/io/file.h"
 #include "service/api/context.h"
 #include "service/cli/command.h"
+#include "service/cli/endpoint.h"
 #include "service/cli/progress.h"
 #include "service/cli/remote.h"
 #include "service/cli/terminal.h"
@@ -24,6 +25,7 @@ namespace opblame::cli {
 struct SessionOptions {
   std::string db;
   std::string server;
+  EndpointOptions endpoint;
   std::string color = "auto";
   std::optional<int> width;
   bool json = false;
@@ -46,18 +48,25 @@ class Session {
                                                                     const Request&),
                                 const Request& request, std::span<const parser::File> files = {},
                                 const api::Output& output = {}) {
+    if (options_.server.empty()) return CallHere(handler, request, files, output);
+    ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Open(options_.server, options_.endpoint));
     Progress progress(err_, files);
-    const api::Output counted = [&](std::string_view name, std::string_view bytes) {
-      progress.CountWritten(bytes.size());
-      return output(name, bytes);
-    };
-    if (options_.server.empty()) {
-      ASSIGN_OR_RETURN(store::Store * local, store());
-      return handler({.store = *local, .files = progress.files(), .output = counted}, request);
-    }
     Response response;
-    RETURN_IF_ERROR(CallServer(options_.server, request, progress.files(), response, counted));
+    RETURN_IF_ERROR(
+        CallServer(endpoint, request, progress.files(), response, Counted(output, progress)));
     return response;
+  }
+
+  // Calls `handler` in this process, even with --server.
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> CallHere(absl::StatusOr<Response> (*handler)(const api::Context&,
+                                                                        const Request&),
+                                    const Request& request, std::span<const parser::File> files,
+                                    const api::Output& output = {}) {
+    ASSIGN_OR_RETURN(store::Store * local, store());
+    Progress progress(err_, files);
+    return handler(
+        {.store = *local, .files = progress.files(), .output = Counted(output, progress)}, request);
   }
 
   // Asks for the text that suits standard output, unless JSON is wanted.
@@ -88,6 +97,7 @@ class Session {
   void ReportError(const absl::Status& status) const;
 
  private:
+  static api::Output Counted(const api::Output& output, Progress& progress);
   absl::Status PrintJson(const google::protobuf::Message& response) const;
 
   SessionOptions options_;

@@ -3,23 +3,17 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "parser/io/spool.h"
 #include "parser/io/text.h"
 #include "printer/render.h"
 #include "service/api/render.h"
+#include "service/cli/settings.h"
 
 namespace opblame::cli {
 namespace {
 
 // A pipe or a file gets whole names, so that they can be searched for.
 constexpr int kWidthOfAPipe = 10'000;
-
-std::string_view Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 int WidthOf(int descriptor) {
   if (const auto columns = parser::ParseNumber<int>(Variable("COLUMNS")); columns > 0)

@@ -25,4 +25,12 @@ bool Address::IsLoopback() const {
   return host == "localhost" || host == "[::1]";
 }
 
+std::string Address::ToString() const { return fmt::format("{}:{}", host, port); }
+
+absl::Status CannotListenOn(const Address& address) {
+  return absl::UnavailableError(
+      fmt::format("cannot listen on {}: the port is in use, or the address is not this machine's",
+                  address.ToString()));
+}
+
 }  // namespace opblame::server

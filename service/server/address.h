@@ -13,9 +13,12 @@ struct Address {
   static absl::StatusOr<Address> Parse(std::string_view text);
 
   bool IsLoopback() const;
+  std::string ToString() const;
 
   std::string host;
   uint16_t port = 0;
 };
+
+absl::Status CannotListenOn(const Address& address);
 
 }  // namespace opblame::server

@@ -36,13 +36,15 @@ class AoaService final : public v1::AoaService::Service {
   Backend& backend_;
 };
 
-class TracebackService final : public v1::TracebackService::Service {
+class TracebackService final : public v1::TracebackService::StreamedUnaryService {
  public:
   explicit TracebackService(Backend& backend) : backend_(backend) {}
 
-  Status BuildTracebacks(ServerContext* call, const v1::BuildTracebacksRequest* request,
-                         v1::BuildTracebacksResponse* response) override {
-    return Unary(api::BuildTracebacks, backend_, call, request, response);
+  Status StreamedBuildTracebacks(
+      ServerContext* call,
+      grpc::ServerUnaryStreamer<v1::BuildTracebacksRequest, v1::BuildTracebacksResponse>* stream)
+      override {
+    return Unary(api::BuildTracebacks, backend_, call, stream);
   }
 
  private:

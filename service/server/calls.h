@@ -3,7 +3,6 @@
 
 #include <mutex>
 #include <utility>
-#include <vector>
 
 #include <absl/status/statusor.h>
 #include <grpcpp/server_context.h>
@@ -12,7 +11,7 @@
 #include "service/api/context.h"
 #include "service/api/parts.h"
 #include "service/server/backend.h"
-#include "service/server/upload.h"
+#include "service/server/call.h"
 #include "service/status_macros.h"
 
 namespace opblame::server {
@@ -20,72 +19,126 @@ namespace opblame::server {
 template <typename Request, typename Response>
 using Handler = absl::StatusOr<Response> (*)(const api::Context&, const Request&);
 
-grpc::Status ToGrpc(const absl::Status& status);
+// What clients take unless they are told otherwise.
+inline constexpr size_t kMaxResponseBytes = 4 << 20;
 
-template <typename Response>
-grpc::Status Reply(absl::StatusOr<Response> result, Response* response) {
-  if (!result.ok()) return ToGrpc(result.status());
-  *response = *std::move(result);
-  return grpc::Status::OK;
-}
-
-template <typename Request, typename Response>
-grpc::Status Unary(Handler<Request, Response> handler, Backend& backend, grpc::ServerContext*,
-                   const Request* request, Response* response) {
-  return Reply(handler({.store = backend.store, .is_paged = true}, *request), response);
+// False at the stream's end. gRPC says the same of a message that it cannot parse, but has then
+// cleared the mark that this leaves in `message`.
+template <typename Stream, typename Request>
+absl::StatusOr<bool> ReadNext(Call& call, Stream& stream, Request& message) {
+  constexpr int kMark = google::protobuf::FieldDescriptor::kMaxNumber;
+  auto& unknown = *Request::GetReflection()->MutableUnknownFields(&message);
+  unknown.Clear();
+  unknown.AddVarint(kMark, 0);
+  if (stream.Read(&message)) {
+    RETURN_IF_ERROR(call.CheckSize(message));
+    return true;
+  }
+  if (!unknown.empty() && unknown.field(0).number() == kMark) return false;
+  return absl::InvalidArgumentError("a message is not valid; its strings must be UTF-8");
 }
 
 // Reads a stream whose first message is the request, and whose `chunk` fields are its files.
-template <typename Request, typename Response, typename Stream>
-absl::StatusOr<Response> HandleUpload(Handler<Request, Response> handler, Backend& backend,
-                                      const grpc::ServerContext& call, Stream& stream,
-                                      api::Output output = {}) {
+// `take(request, next)` sees each later message.
+template <typename Request, typename Stream, typename Take>
+absl::StatusOr<Request> ReadUpload(Call& call, Stream& stream, const Take& take) {
   Request request;
-  Upload upload;
-  if (!stream.Read(&request))
-    return absl::InvalidArgumentError("the call has no valid first message");
-  if (request.has_chunk()) RETURN_IF_ERROR(upload.Add(request.chunk()));
-  for (Request next; stream.Read(&next);) {
-    if (next.has_chunk()) RETURN_IF_ERROR(upload.Add(next.chunk()));
+  ASSIGN_OR_RETURN(const bool has_request, ReadNext(call, stream, request));
+  if (request.has_chunk()) RETURN_IF_ERROR(call.AddChunk(request.chunk()));
+  for (Request next; has_request;) {
+    ASSIGN_OR_RETURN(const bool has_more, ReadNext(call, stream, next));
+    if (!has_more) break;
+    RETURN_IF_ERROR(call.Check());
+    RETURN_IF_ERROR(take(request, next));
+    if (next.has_chunk()) RETURN_IF_ERROR(call.AddChunk(next.chunk()));
   }
-  // A stream that broke off ends as a whole one does, and half an upload must not be kept.
-  stream.SendInitialMetadata();
-  if (call.IsCancelled()) return absl::CancelledError("the upload broke off");
-  const std::vector<parser::File> files = upload.Finish();
-  return handler({.store = backend.store, .files = files, .output = std::move(output)}, request);
+  RETURN_IF_ERROR(call.FinishUpload());
+  if (!has_request) return absl::InvalidArgumentError("the call has no first message");
+  return request;
 }
 
-// An upload, with one response.
+inline constexpr auto kTakeOnlyChunks = [](auto& /*request*/, const auto& /*next*/) {
+  return absl::OkStatus();
+};
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> OnePage(Handler<Request, Response> handler, Call& call,
+                                 const Request& request) {
+  RETURN_IF_ERROR(call.CheckSize(request));
+  if constexpr (requires { request.name(); }) call.set_run(request.name());
+  api::Context context = call.MakeContext();
+  context.is_paged = true;
+  ASSIGN_OR_RETURN(Response response, handler(context, request));
+  if constexpr (requires { request.page_size(); }) {
+    // A page is cut by the size of its data, but one long name pads every row of its text.
+    for (int size = 256; size > 0 && response.ByteSizeLong() > kMaxResponseBytes; size /= 4) {
+      if (request.page_size() != 0 && request.page_size() <= size) continue;
+      RETURN_IF_ERROR(call.Check());
+      Request smaller = request;
+      smaller.set_page_size(size);
+      ASSIGN_OR_RETURN(response, handler(context, smaller));
+    }
+  }
+  return response;
+}
+
+// One request and one response. The request is read only if the caller is admitted, since parsing
+// can take fifty times its size.
+template <typename Request, typename Response>
+grpc::Status Unary(Handler<Request, Response> handler, Backend& backend, grpc::ServerContext* wire,
+                   grpc::ServerUnaryStreamer<Request, Response>* stream) {
+  return Call::Serve(backend, *wire, *Request::descriptor(), [&](Call& call) {
+    Request request;
+    if (!stream->Read(&request)) return absl::InvalidArgumentError("the call has no valid request");
+    ASSIGN_OR_RETURN(const Response response, OnePage(handler, call, request));
+    stream->WriteLast(response, {});
+    return absl::OkStatus();
+  });
+}
+
+// An upload for a run, with one response.
 template <typename Request, typename Response>
 grpc::Status Uploading(Handler<Request, Response> handler, Backend& backend,
-                       const grpc::ServerContext* call, grpc::ServerReader<Request>* stream,
+                       grpc::ServerContext* wire, grpc::ServerReader<Request>* stream,
                        Response* response) {
-  return Reply(HandleUpload(handler, backend, *call, *stream), response);
+  return Call::Serve(backend, *wire, *Request::descriptor(), [&](Call& call) {
+    ASSIGN_OR_RETURN(const Request request, ReadUpload<Request>(call, *stream, kTakeOnlyChunks));
+    call.set_run(request.name());
+    ASSIGN_OR_RETURN(*response, handler(call.MakeContext(), request));
+    return absl::OkStatus();
+  });
 }
 
 // An upload, with a response of any size.
-template <typename Request, typename Response>
+template <typename Request, typename Response, typename Take = decltype(kTakeOnlyChunks)>
 grpc::Status Streaming(Handler<Request, Response> handler, Backend& backend,
-                       const grpc::ServerContext* call,
-                       grpc::ServerReaderWriter<Response, Request>* stream) {
-  std::mutex writing;
-  api::Output output;
-  if constexpr (requires(Response piece) { piece.chunk(); }) {
-    output = [&](std::string_view name, std::string_view bytes) {
-      Response piece;
-      piece.mutable_chunk()->set_name(name.data(), name.size());
-      piece.mutable_chunk()->set_data(bytes.data(), bytes.size());
-      const std::lock_guard lock(writing);
-      return stream->Write(piece) ? absl::OkStatus() : absl::CancelledError("the client has gone");
-    };
-  }
-  absl::StatusOr<Response> response = HandleUpload(handler, backend, *call, *stream, output);
-  if (response.ok()) {
-    api::SendInParts(*response, [&](const google::protobuf::Message& part) {
+                       grpc::ServerContext* wire,
+                       grpc::ServerReaderWriter<Response, Request>* stream,
+                       const Take& take = kTakeOnlyChunks) {
+  return Call::Serve(backend, *wire, *Request::descriptor(), [&](Call& call) {
+    ASSIGN_OR_RETURN(const Request request, ReadUpload<Request>(call, *stream, take));
+    api::Context context = call.MakeContext();
+    std::mutex writing;
+    if constexpr (requires(Response piece) { piece.chunk(); }) {
+      context.output = [&](std::string_view name, std::string_view bytes) {
+        constexpr size_t kPieceBytes = 1 << 20;
+        Response piece;
+        piece.mutable_chunk()->set_name(name.data(), name.size());
+        const std::lock_guard lock(writing);
+        do {
+          piece.mutable_chunk()->mutable_data()->assign(bytes.substr(0, kPieceBytes));
+          bytes.remove_prefix(piece.chunk().data().size());
+          if (!stream->Write(piece)) return absl::CancelledError("the client has gone");
+        } while (!bytes.empty());
+        return context.limits.check();
+      };
+    }
+    ASSIGN_OR_RETURN(Response response, handler(context, request));
+    api::SendInParts(response, [&](const google::protobuf::Message& part) {
       return stream->Write(static_cast<const Response&>(part));
     });
-  }
-  return ToGrpc(response.status());
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace opblame::server

@@ -12,57 +12,39 @@ namespace {
 template <typename Request, typename Response>
 using Stream = grpc::ServerReaderWriter<Response, Request>;
 
-// Unlike other uploads, these may also continue a request's `text` and `nodes`.
-template <typename Request, typename Response>
-absl::Status ReadWhole(Stream<Request, Response>& stream, Request& whole, Upload& upload) {
-  uint64_t byte_count = 0;
-  int64_t message_count = 0;
-  for (Request part; stream.Read(&part);) {
-    ++message_count;
-    byte_count += part.ByteSizeLong();
-    if (byte_count > api::kMaxPrinterInputBytes) {
-      return absl::InvalidArgumentError(
-          fmt::format("message {} takes the input past the limit of {} bytes", message_count,
-                      api::kMaxPrinterInputBytes));
-    }
-    if (part.has_chunk()) RETURN_IF_ERROR(upload.Add(part.chunk()));
-    if (message_count == 1) {
-      whole.Swap(&part);
-    } else {
-      whole.mutable_text()->append(part.text());
-      whole.mutable_nodes()->MergeFrom(part.nodes());
-    }
-  }
-  return absl::OkStatus();
-}
-
 class PrinterService final : public v1::PrinterService::Service {
  public:
   explicit PrinterService(Backend& backend) : backend_(backend) {}
 
   grpc::Status RenderDocument(
-      grpc::ServerContext*,
+      grpc::ServerContext* call,
       Stream<v1::RenderDocumentRequest, v1::RenderDocumentResponse>* stream) override {
-    return ToGrpc(Answer(api::RenderDocument, *stream));
+    return Answer(api::RenderDocument, call, stream);
   }
-  grpc::Status RenderTree(grpc::ServerContext*,
+  grpc::Status RenderTree(grpc::ServerContext* call,
                           Stream<v1::RenderTreeRequest, v1::RenderTreeResponse>* stream) override {
-    return ToGrpc(Answer(api::RenderTree, *stream));
+    return Answer(api::RenderTree, call, stream);
   }
 
  private:
+  // Unlike other uploads, these may also continue a request's `text` and `nodes`.
   template <typename Request, typename Response>
-  absl::Status Answer(Handler<Request, Response> handler, Stream<Request, Response>& stream) {
-    Request request;
-    Upload upload;
-    RETURN_IF_ERROR(ReadWhole(stream, request, upload));
-    const std::vector<parser::File> files = upload.Finish();
-    ASSIGN_OR_RETURN(Response response,
-                     handler({.store = backend_.store, .files = files}, request));
-    api::SendInParts(response, [&stream](const google::protobuf::Message& part) {
-      return stream.Write(static_cast<const Response&>(part));
+  grpc::Status Answer(Handler<Request, Response> handler, grpc::ServerContext* call,
+                      Stream<Request, Response>* stream) {
+    uint64_t byte_count = 0;
+    int64_t message_count = 1;
+    return Streaming(handler, backend_, call, stream, [&](Request& whole, const Request& part) {
+      if (++message_count == 2) byte_count = whole.ByteSizeLong();
+      byte_count += part.ByteSizeLong();
+      if (byte_count > api::kMaxPrinterInputBytes) {
+        return absl::InvalidArgumentError(
+            fmt::format("message {} takes the input past the limit of {} bytes", message_count,
+                        api::kMaxPrinterInputBytes));
+      }
+      whole.mutable_text()->append(part.text());
+      whole.mutable_nodes()->MergeFrom(part.nodes());
+      return absl::OkStatus();
     });
-    return absl::OkStatus();
   }
 
   Backend& backend_;

@@ -1,4 +1,4 @@
-// The gRPC server, with health checks and reflection.
+// The gRPC server, with health checks, reflection and metrics.
 #pragma once
 
 #include <memory>
@@ -6,18 +6,20 @@
 
 #include <absl/status/statusor.h>
 
+#include "service/server/options.h"
 #include "service/store/store.h"
 
 namespace opblame::server {
 
-struct ServerOptions {
-  std::string listen = "127.0.0.1:7464";  // Port 0 picks a free one.
-  // Whoever can reach the port can read and delete every run.
-  bool allow_unauthenticated = false;
-};
-
 class Server {
  public:
+  // With the ports that were picked. Empty for what was not asked for.
+  struct Addresses {
+    std::string api;
+    std::string health;
+    std::string metrics;
+  };
+
   // Listens by the time that it returns. `store` must outlive the server.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
                                                        store::Store& store);
@@ -25,8 +27,7 @@ class Server {
   // Refuses new calls, and gives those under way some time to finish.
   virtual ~Server() = default;
 
-  // With the port that was picked.
-  virtual std::string address() const = 0;
+  virtual const Addresses& addresses() const = 0;
 };
 
 }  // namespace opblame::server

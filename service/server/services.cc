@@ -16,9 +16,10 @@ namespace opblame::server {
 namespace {
 
 using grpc::ServerContext;
+using grpc::ServerUnaryStreamer;
 using grpc::Status;
 
-class RunService final : public v1::RunService::Service {
+class RunService final : public v1::RunService::StreamedUnaryService {
  public:
   explicit RunService(Backend& backend) : backend_(backend) {}
 
@@ -26,42 +27,48 @@ class RunService final : public v1::RunService::Service {
                    v1::ImportRunResponse* response) override {
     return Uploading(api::ImportRun, backend_, call, stream, response);
   }
-  Status GetRun(ServerContext* call, const v1::GetRunRequest* request,
-                v1::GetRunResponse* response) override {
-    return Unary(api::GetRun, backend_, call, request, response);
+  Status StreamedGetRun(
+      ServerContext* call,
+      ServerUnaryStreamer<v1::GetRunRequest, v1::GetRunResponse>* stream) override {
+    return Unary(api::GetRun, backend_, call, stream);
   }
-  Status ListRuns(ServerContext* call, const v1::ListRunsRequest* request,
-                  v1::ListRunsResponse* response) override {
-    return Unary(api::ListRuns, backend_, call, request, response);
+  Status StreamedListRuns(
+      ServerContext* call,
+      ServerUnaryStreamer<v1::ListRunsRequest, v1::ListRunsResponse>* stream) override {
+    return Unary(api::ListRuns, backend_, call, stream);
   }
-  Status DeleteRun(ServerContext* call, const v1::DeleteRunRequest* request,
-                   v1::DeleteRunResponse* response) override {
-    return Unary(api::DeleteRun, backend_, call, request, response);
+  Status StreamedDeleteRun(
+      ServerContext* call,
+      ServerUnaryStreamer<v1::DeleteRunRequest, v1::DeleteRunResponse>* stream) override {
+    return Unary(api::DeleteRun, backend_, call, stream);
   }
 
  private:
   Backend& backend_;
 };
 
-class AnalysisService final : public v1::AnalysisService::Service {
+class AnalysisService final : public v1::AnalysisService::StreamedUnaryService {
  public:
   explicit AnalysisService(Backend& backend) : backend_(backend) {}
 
-  Status ListKernels(ServerContext* call, const v1::ListKernelsRequest* request,
-                     v1::ListKernelsResponse* response) override {
-    return Unary(api::ListKernels, backend_, call, request, response);
+  Status StreamedListKernels(
+      ServerContext* call,
+      ServerUnaryStreamer<v1::ListKernelsRequest, v1::ListKernelsResponse>* stream) override {
+    return Unary(api::ListKernels, backend_, call, stream);
   }
-  Status Blame(ServerContext* call, const v1::BlameRequest* request,
-               v1::BlameResponse* response) override {
-    return Unary(api::Blame, backend_, call, request, response);
+  Status StreamedBlame(ServerContext* call,
+                       ServerUnaryStreamer<v1::BlameRequest, v1::BlameResponse>* stream) override {
+    return Unary(api::Blame, backend_, call, stream);
   }
-  Status ListChains(ServerContext* call, const v1::ListChainsRequest* request,
-                    v1::ListChainsResponse* response) override {
-    return Unary(api::ListChains, backend_, call, request, response);
+  Status StreamedListChains(
+      ServerContext* call,
+      ServerUnaryStreamer<v1::ListChainsRequest, v1::ListChainsResponse>* stream) override {
+    return Unary(api::ListChains, backend_, call, stream);
   }
-  Status ListRecords(ServerContext* call, const v1::ListRecordsRequest* request,
-                     v1::ListRecordsResponse* response) override {
-    return Unary(api::ListRecords, backend_, call, request, response);
+  Status StreamedListRecords(
+      ServerContext* call,
+      ServerUnaryStreamer<v1::ListRecordsRequest, v1::ListRecordsResponse>* stream) override {
+    return Unary(api::ListRecords, backend_, call, stream);
   }
   Status Analyze(
       ServerContext* call,

@@ -5,12 +5,14 @@
 
 #include <fmt/core.h>
 
+#include "service/views/words.h"
+
 namespace opblame::server {
 namespace {
 
-constexpr uint64_t kMaxUploadBytes = uint64_t{256} << 30;
 constexpr size_t kMaxFileCount = 1'000'000;
 constexpr size_t kMaxNameBytes = 4096;
+constexpr size_t kMaxBytesOfAllNames = 256 << 20;  // They are kept in memory.
 
 }  // namespace
 
@@ -26,13 +28,21 @@ absl::Status Upload::Add(const v1::FileChunk& chunk) {
     }
     if (!current_name_.empty()) files_.push_back(spool_.Cut(current_name_));
     current_name_ = chunk.name();
+    name_bytes_ += current_name_.size();
   }
   if (current_name_.empty())
     return absl::InvalidArgumentError("the first chunk must name its file");
   byte_count_ += chunk.data().size();
-  if (byte_count_ > kMaxUploadBytes || names_.size() > kMaxFileCount) {
-    return absl::ResourceExhaustedError(fmt::format(
-        "an upload may hold at most {} GiB and {} files", kMaxUploadBytes >> 30, kMaxFileCount));
+  if (byte_count_ > max_bytes_) {
+    return absl::ResourceExhaustedError(
+        fmt::format("the upload is over the server's limit of {} (--max-upload); `opblame import` "
+                    "without --raw sends only a summary",
+                    views::Bytes(max_bytes_)));
+  }
+  if (names_.size() > kMaxFileCount || name_bytes_ > kMaxBytesOfAllNames) {
+    return absl::ResourceExhaustedError(
+        fmt::format("an upload may hold at most {} files, whose names take at most {}",
+                    views::Number(kMaxFileCount), views::Bytes(kMaxBytesOfAllNames)));
   }
   return spool_.Append(chunk.data());
 }

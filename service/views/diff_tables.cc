@@ -60,7 +60,8 @@ Doc KernelRows(const v1::Change& change, int width) {
 
 Doc CodeRows(const v1::Change& change, int width) {
   std::map<std::pair<std::string_view, int32_t>, std::string_view> lines;
-  for (const auto& kernel : change.after().empty() ? change.before_kernels() : change.after_kernels()) {
+  for (const auto& kernel :
+       change.after().empty() ? change.before_kernels() : change.after_kernels()) {
     for (const v1::DiffOperator& op : kernel.operators()) {
       if (!op.code().empty()) lines[{op.source().file(), op.source().line()}] = op.code();
     }
@@ -77,11 +78,12 @@ Doc CodeRows(const v1::Change& change, int width) {
 
 Doc TimingRows(const v1::DiffResponse& response, int width) {
   if (response.timing_changes().empty()) return {};
-  printer::Table table({NumberColumn("change"),
-                        NumberColumn("before"),
-                        NumberColumn("after"),
-                        {.heading = "kernel", .shrink = Shrink::kReluctantly},
-                        {.heading = "made from", .shrink = Shrink::kReadily, .drop_if_empty = true}});
+  printer::Table table(
+      {NumberColumn("change"),
+       NumberColumn("before"),
+       NumberColumn("after"),
+       {.heading = "kernel", .shrink = Shrink::kReluctantly},
+       {.heading = "made from", .shrink = Shrink::kReadily, .drop_if_empty = true}});
   int64_t shown = 0;
   for (const v1::TimingChange& change : response.timing_changes()) {
     if (!change.too_slow() && shown >= kFewTimingRows) break;
@@ -95,8 +97,9 @@ Doc TimingRows(const v1::DiffResponse& response, int width) {
     ++shown;
   }
   const int64_t hidden = response.timing_change_count() - shown;
-  return Lines({table.ToDoc(width),
-                hidden > 0 ? Remark(fmt::format("and {} more; --json lists all.", Number(hidden))) : Doc()});
+  return Lines(
+      {table.ToDoc(width),
+       hidden > 0 ? Remark(fmt::format("and {} more; --json lists all.", Number(hidden))) : Doc()});
 }
 
 }  // namespace opblame::views

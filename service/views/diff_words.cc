@@ -106,7 +106,9 @@ std::string InWords(int count) {
   return count < std::ssize(kWords) ? kWords[count] : Number(count);
 }
 
-std::string KernelCount(int count) { return InWords(count) + (count == 1 ? " kernel" : " kernels"); }
+std::string KernelCount(int count) {
+  return InWords(count) + (count == 1 ? " kernel" : " kernels");
+}
 
 std::string GainsAndLosses(const v1::Change& change, Quote quote) {
   const Operators lost = OperatorsOf(change.before_kernels(), change.after_kernels());
@@ -121,8 +123,9 @@ std::string WhatHappened(const v1::Change& change, Quote quote) {
   const bool is_added = change.before().empty();
   if (change.inserted()) {
     const v1::DiffKernel& kernel = is_added ? change.after_kernels(0) : change.before_kernels(0);
-    return fmt::format("The compiler {} a kernel ({})", is_added ? "inserted" : "no longer inserts",
-                       Enumerate({kernel.op_type().empty() ? kernel.name() : kernel.op_type()}, quote));
+    return fmt::format(
+        "The compiler {} a kernel ({})", is_added ? "inserted" : "no longer inserts",
+        Enumerate({kernel.op_type().empty() ? kernel.name() : kernel.op_type()}, quote));
   }
   const auto [subject, is_plural] = SubjectOf(change, quote);
   if (is_added) return fmt::format("A new kernel runs {}", subject);
@@ -197,8 +200,9 @@ std::string Sentence(const v1::ChangeCause& cause, Quote quote) {
 std::string TimingHeadline(const v1::DiffResponse& response) {
   const int64_t count = response.timing_change_count();
   if (count == 0) return "";
-  std::string headline = fmt::format("{} another time for each run",
-                                     Count(count, "unchanged kernel") + (count == 1 ? " takes" : " take"));
+  std::string headline =
+      fmt::format("{} another time for each run",
+                  Count(count, "unchanged kernel") + (count == 1 ? " takes" : " take"));
   if (response.too_slow_count() == 0) return headline;
   return fmt::format("{}; {} {} over {}% slower", headline, Number(response.too_slow_count()),
                      response.too_slow_count() == 1 ? "is" : "are", response.fail_slower_percent());

@@ -142,7 +142,8 @@ class ChangeFinder {
   // Sixty twins that each became two are sixty changes.
   void AddTied(const std::vector<uint32_t>& component) {
     size_t copy_count = SIZE_MAX;
-    for (const uint32_t i : component) copy_count = std::min(copy_count, families_[i].kernels.size());
+    for (const uint32_t i : component)
+      copy_count = std::min(copy_count, families_[i].kernels.size());
     std::vector<KernelLists> copies(copy_count);
     for (const uint32_t i : component) {
       const auto& [side, kernels] = families_[i];

@@ -58,9 +58,8 @@ class OperatorAligner {
         aligner_(sides[0].keys.size() + sides[1].keys.size()) {}
 
   void AlignModel(const std::array<Outline::Range, 2>& ranges) {
-    ForEachOperator(ranges, [&](int side, uint32_t, uint32_t token) {
-      ++tallies_[token].counts[side];
-    });
+    ForEachOperator(ranges,
+                    [&](int side, uint32_t, uint32_t token) { ++tallies_[token].counts[side]; });
     items_ = {};
     ForEachOperator(ranges, [&](int side, uint32_t op, uint32_t token) {
       Tally& tally = tallies_[token];
@@ -168,7 +167,8 @@ std::vector<bool> HeldBy(const Side& side, bool paired) {
 void AlignOperators(Sides& sides, std::span<const Pair> models, const Keys& keys) {
   OperatorAligner aligner(sides, keys);
   for (const auto& [a, b] : models)
-    aligner.AlignModel({sides[0].outline.models[a].operators, sides[1].outline.models[b].operators});
+    aligner.AlignModel(
+        {sides[0].outline.models[a].operators, sides[1].outline.models[b].operators});
 }
 
 void AlignLeftovers(Sides& sides) {

@@ -1,0 +1,86 @@
+#include "service/server/upkeep.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include <absl/time/clock.h>
+
+#include "service/server/log.h"
+#include "service/server/memory.h"
+#include "service/status_macros.h"
+#include "service/store/store.h"
+
+namespace opblame::server {
+
+Upkeep::Upkeep(Backend& backend, const ServerOptions& options, std::function<void(bool)> set_ready)
+    : backend_(backend), set_ready_(std::move(set_ready)) {
+  Repeat("store", absl::Seconds(1), [this] { return ProbeStore(); });
+  // A pipe can be read only once.
+  if (std::error_code no; std::filesystem::is_regular_file(options.tokens_file, no)) {
+    Repeat("tokens", absl::Seconds(1),
+           [this, path = options.tokens_file] { return ReloadTokens(path); });
+  }
+  if (const std::optional<absl::Duration> age = options.keep_for) {
+    Repeat("retention", std::clamp(*age / 10, absl::Seconds(1), absl::Minutes(1)),
+           [this, age] { return DeleteRunsOlderThan(*age); });
+  }
+}
+
+Upkeep::~Upkeep() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
+  stopping_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Upkeep::Repeat(std::string name, absl::Duration pause, std::function<absl::Status()> job) {
+  threads_.emplace_back([this, name = std::move(name), pause, job = std::move(job)] {
+    absl::Status last;
+    do {
+      const absl::Status status = job();
+      if (std::exchange(last, status) == status || absl::IsCancelled(status)) continue;
+      Log(status.ok() ? Level::kInfo : Level::kError,
+          name + (status.ok() ? "_recovered" : "_failed"),
+          {{"message", std::string(status.message())}});
+    } while (Pause(pause));
+  });
+}
+
+bool Upkeep::Pause(absl::Duration pause) {
+  std::unique_lock lock(mutex_);
+  return !stopping_.wait_for(lock, absl::ToChronoMilliseconds(pause),
+                             [this] { return is_stopping_; });
+}
+
+absl::Status Upkeep::ProbeStore() {
+  const absl::Time deadline = absl::Now() + absl::Seconds(5);
+  absl::Status status = backend_.store.Prepare([&] {
+    if (!Pause(absl::ZeroDuration())) return absl::CancelledError();
+    return absl::Now() < deadline ? absl::OkStatus()
+                                  : absl::UnavailableError("the database does not answer");
+  });
+  set_ready_(status.ok());
+  backend_.metrics->SetState(status.ok(), MemoryInUse());
+  return status;
+}
+
+absl::Status Upkeep::ReloadTokens(const std::string& path) {
+  ASSIGN_OR_RETURN(const bool has_changed, backend_.tokens->Load(path));
+  if (has_changed) Log(Level::kInfo, "tokens_changed");
+  return absl::OkStatus();
+}
+
+absl::Status Upkeep::DeleteRunsOlderThan(absl::Duration age) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                   backend_.store.DeleteOlderThan(absl::Now() - age, [this] {
+                     return Pause(absl::ZeroDuration()) ? absl::OkStatus() : absl::CancelledError();
+                   }));
+  for (const std::string& name : names) Log(Level::kInfo, "run_expired", {{"run", name}});
+  backend_.metrics->CountExpiredRuns(std::ssize(names));
+  return absl::OkStatus();
+}
+
+}  // namespace opblame::server
