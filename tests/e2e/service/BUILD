@@ -1,0 +1,18 @@
+load("//tests:defs.bzl", "command_test")
+
+[
+    command_test(
+        name = source[:-len(".py")],
+        srcs = [source],
+        data = glob(["stores/*"]) + [
+            "conftest.py",
+            "runs.py",
+            "//examples/ascend",
+            "//examples/inductor",
+            "//examples/jax",
+        ],
+        # Under root, PostgreSQL must become another user, which the sandbox does not have.
+        tags = ["no-sandbox"],
+    )
+    for source in glob(["*_test.py"])
+]

@@ -1,0 +1,49 @@
+"""Stores that earlier versions wrote. Beside each lies what that version read from it."""
+
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+STORES = Path("tests/e2e/service/stores")
+DOCUMENTED = """kernels members ranks nodes steps kernel_stats kernel_memory fusion_records
+                problems notes""".split()
+
+
+def contents(path):
+    with closing(sqlite3.connect(path)) as connection:
+        cursors = {name: connection.execute(f"SELECT * FROM {name}") for name in DOCUMENTED}
+        return {
+            name: (cursor.description, sorted(cursor, key=repr)) for name, cursor in cursors.items()
+        }
+
+
+@pytest.mark.parametrize("fixture", sorted(STORES.glob("*.db.gz")), ids=lambda path: path.name)
+def test_an_old_store_opens_whole(opblame, tmp_path, fixture):
+    db = tmp_path / "runs.db"
+    db.write_bytes(gzip.decompress(fixture.read_bytes()))
+    before = contents(db)
+    runs = json.loads(gzip.decompress((STORES / "runs.json.gz").read_bytes()))
+    assert [run["name"] for run in opblame.json("runs", "--db", db)["runs"]] == sorted(runs)
+    for name, run in runs.items():
+        assert json.loads(opblame.text("save", f"run:{name}", "--db", db)) == run
+    assert contents(db) == before
+
+    opblame.run("import", "examples/ascend", "--name", "ascend", "--rank", 1, "--db", db)
+    assert opblame.json("runs", "ascend", "--db", db)["run"]["kernel_count"] == "16"
+    for name in runs:
+        opblame.run("runs", name, "--delete", "--db", db)
+    assert not any(rows for _, rows in contents(db).values())
+
+
+def test_a_migration_that_fails_changes_nothing(opblame, tmp_path):
+    db = tmp_path / "runs.db"
+    db.write_bytes(gzip.decompress((STORES / "version_1.db.gz").read_bytes()))
+    with closing(sqlite3.connect(db)) as connection:
+        connection.execute("CREATE TABLE lists (in_the_way)")
+    before = db.read_bytes()
+    assert "lists already exists" in opblame.error("runs", "--db", db)
+    assert db.read_bytes() == before
