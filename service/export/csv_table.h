@@ -74,6 +74,7 @@ std::vector<CsvJob> JobsBySlice(const parser::msprof::Capture& capture, const Si
     if (count % kRowsPerSlice == 0) starts.push_back(rows);
   }
   std::vector<CsvJob> jobs;
+  jobs.reserve(starts.size());
   for (const Rows& start : starts) {
     jobs.emplace_back([&capture, &sink, name, count, start, first = jobs.size() * kRowsPerSlice] {
       Writer writer(capture);

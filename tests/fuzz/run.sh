@@ -29,7 +29,8 @@ install -D "$(bazel info --config=fuzz bazel-bin)/tests/fuzz/fuzzer" "$work/fuzz
 python3 -B -m tests.fuzz.seeds "$work/corpus" "$OPBLAME_SHARED"
 
 ((${#targets[@]})) || mapfile -t targets < <("$work/fuzzer" 2>/dev/null)
-export ASAN_OPTIONS=allow_addr2line=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+export ASAN_OPTIONS=external_symbolizer_path=/usr/bin/addr2line
+export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 TIMEFORMAT='%0U s of user time and %0S s of system time'
 status=0
 for target in "${targets[@]}"; do

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace opblame::parser::msprof {
@@ -14,7 +15,7 @@ void ReserveColumn(std::vector<Item>& column, size_t count) {
   constexpr size_t kHugePage = 2 << 20;
   column.reserve(count);
   char* start = reinterpret_cast<char*>(column.data());
-  const size_t bytes = column.capacity() * sizeof(Item);
+  const size_t bytes = std::span(column.data(), column.capacity()).size_bytes();
   const size_t skip = -reinterpret_cast<uintptr_t>(start) % kHugePage;
   if (bytes >= skip + kHugePage) madvise(start + skip, bytes - skip, MADV_HUGEPAGE);
 }
