@@ -1,6 +1,5 @@
 """A separate Bazel project links each library alone, by the snippets in docs/libraries.md."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -44,7 +43,7 @@ class Project:
         startup = [f"--output_base={self.output_base}", "--max_idle_secs=60"]
         return subprocess.run(
             ["bash", "-c", script, CHECKOUT / "tools/bazel.sh", *startup, *arguments],
-            env={"PATH": os.environ["PATH"], "HOME": self.folder.parent}
+            env={"PATH": "/usr/bin:/bin", "HOME": self.folder.parent}
             | {"root": self.folder, "cache": CACHE},
             capture_output=True,
             text=True,

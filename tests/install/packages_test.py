@@ -47,6 +47,11 @@ def test_the_tarball_needs_only_the_c_library(with_only_libc, opblame, tmp_path)
     assert with_only_libc("blame", "run:a", "--db", "runs.db") == opblame.text("blame", EXAMPLE)
 
 
+def test_the_tarball_can_load_libpq(with_only_libc):
+    message = with_only_libc("runs", "--db", "postgresql://a@/a?host=/tmp", status=2)
+    assert "/tmp/.s.PGSQL.5432" in message  # Only libpq knows this name.
+
+
 def test_the_deb_depends_on_all_that_it_loads(unpacked_deb):
     control = (unpacked_deb.parent / "DEBIAN/control").read_text()
     depends = [part.split()[0] for part in re.search("Depends: (.*)", control)[1].split(",")]
