@@ -50,8 +50,8 @@ spec:
             - --tls-cert=/etc/opblame/tls/tls.crt
             - --tls-key=/etc/opblame/tls/tls.key
             - --tokens=/etc/opblame/tokens/tokens
-            - --max-imports=4
-            - --max-upload=8GiB
+            - --max-imports=16
+            - --max-upload=4GiB
             - --max-memory=6GiB
             - --drain=20s
           env:
@@ -100,4 +100,4 @@ spec:
           secret: { secretName: opblame-tokens, defaultMode: 0440 }
         # Room for every import at once to hold an archive and its contents.
         - name: uploads
-          emptyDir: { sizeLimit: 64Gi }
+          emptyDir: { sizeLimit: 128Gi }

@@ -37,6 +37,7 @@ spec:
             - --tls-ca=/etc/opblame/client/ca.crt
             - --token-file=/etc/opblame/client/token
             - --timeout=10m
+            - --retry-for=2m
           resources:
             requests: { cpu: "1", memory: 2Gi }
             limits: { memory: 8Gi }

@@ -6,6 +6,7 @@ command_test(
     data = [
         "//examples/ascend",
         "//examples/clients",
+        "//tests/deploy:certificates.py",
         "//tests/install:helpers",
     ],
 )

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.deploy.certificates import self_signed
 from tests.install.programs import CACHE, output
+from tests.support.servers import Server
 from tools.synthetic.ascend_writer import Writer
 
 EXAMPLE = "examples/ascend"
@@ -60,3 +62,18 @@ def test_a_file_larger_than_a_message_arrives_whole(client, opblame, server, tmp
 def test_a_failure_is_named(client, server):
     assert client(server, "a", "proto/opblame", status=1).startswith("INVALID_ARGUMENT: ")
     assert "absent" in client(server, "a", "absent", status=1)
+
+
+def test_it_speaks_tls_and_sends_its_token(client, opblame, proto, tmp_path):
+    certificate, key = self_signed(tmp_path, "IP:127.0.0.1")
+    (tmp_path / "tokens").write_text("write token-that-writes\n")
+    options = ["--tls-cert", certificate, "--tls-key", key, "--tokens", tmp_path / "tokens"]
+    server = Server(opblame, proto, tmp_path / "log", *options)
+    arguments = [server.address, "base", EXAMPLE]
+    ca, token = {"OPBLAME_TLS_CA": certificate}, {"OPBLAME_TOKEN": "token-that-writes"}
+    try:
+        assert "h.0/attn/QK -> flash_4" in client(*arguments, **ca, **token)
+        assert "UNAUTHENTICATED: " in client(*arguments, status=1, **ca)
+        assert "UNAVAILABLE: " in client(*arguments, status=1, **token)
+    finally:
+        server.stop()

@@ -1,15 +1,20 @@
 load("//tests:defs.bzl", "command_test")
 
+exports_files(["certificates.py"])
+
 command_test(
     name = "image_test",
     timeout = "long",
     srcs = ["image_test.py"],
     data = [
+        "certificates.py",
         "containers.py",
         "//deploy",
         "//examples/ascend",
         "//tests/install:helpers",
     ],
+    # PostgreSQL will not run as root, and the sandbox has no other user.
+    tags = ["no-sandbox"],
 )
 
 command_test(

@@ -2,9 +2,13 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
 
 from tests.install.programs import output
 
@@ -37,7 +41,7 @@ class Image:
 
     @contextmanager
     def serving(self, options=(), **container):
-        """Gives the address of a server, and checks that it ends well on SIGTERM."""
+        """Gives a server's output, and checks that it ends well on SIGTERM."""
         read_end, write_end = os.pipe()
         command = self.command(options=["--info-fd", write_end, *options], **container)
         streams = {"stdout": subprocess.PIPE, "text": True, "pass_fds": [write_end]}
@@ -45,10 +49,39 @@ class Image:
             os.close(write_end)
             try:
                 pid = json.load(info)["child-pid"]
-                line = process.stdout.readline()
-                assert line.startswith("listening on ")
-                yield line.split()[-1]
+                yield process.stdout
                 os.kill(pid, signal.SIGTERM)
                 assert process.wait(60) == 0
             finally:
                 process.kill()
+
+
+class Pod:
+    """A manifest's one container, given its settings as a kubelet would give them."""
+
+    def __init__(self, manifest, folder, secrets, claims=None):
+        spec = yaml.safe_load(Path("deploy/kubernetes", manifest).read_text())["spec"]
+        [self.container] = spec["template"]["spec"]["containers"]
+        self.env = {}
+        for variable in self.container.get("env", []):
+            source = variable["valueFrom"]["secretKeyRef"]
+            self.env[variable["name"]] = secrets[source["name"]][source["key"]]
+        volumes = {}
+        for volume in spec["template"]["spec"]["volumes"]:
+            place = volumes[volume["name"]] = folder / volume["name"]
+            place.mkdir(parents=True)
+            if "secret" in volume:
+                for key, value in secrets[volume["secret"]["secretName"]].items():
+                    (place / key).write_text(value)
+                    (place / key).chmod(volume["secret"].get("defaultMode", 0o644))
+            elif claim := volume.get("persistentVolumeClaim"):
+                volumes[volume["name"]] = claims[claim["claimName"]]
+        self.mounts = {m["mountPath"]: volumes[m["name"]] for m in self.container["volumeMounts"]}
+
+    def settings(self, replace=("", ""), **added):
+        """For Image. `replace` is a pattern in the arguments, and what to put for it."""
+        env = self.env | added
+        args = [
+            re.sub(r"\$\((\w+)\)", lambda name: env[name[1]], a) for a in self.container["args"]
+        ]
+        return {"args": [re.sub(*replace, arg) for arg in args], "env": env, "mounts": self.mounts}
