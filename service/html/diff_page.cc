@@ -41,6 +41,7 @@ void WriteKernel(const v1::DiffKernel& kernel, Json& json) {
   json.Field("role", kernel.role() == v1::KERNEL_ROLE_UNSPECIFIED
                          ? "unknown"
                          : LastWord(v1::KernelRole_Name(kernel.role())));
+  json.Key("members").List(kernel.members());
   WriteEach("operators", kernel.operators(), WriteOperator, json);
   json.Close('}');
 }

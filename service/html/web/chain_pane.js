@@ -25,14 +25,16 @@ function chainsOf(subject, isInto) {
   return { chains, isCut };
 }
 
-/** Chains that differ only in their last operator are one row, with those operators side by side. */
+/** Chains that differ only in their last operator are one row, with those side by side. */
 function chainRows(chains) {
   const rows = new Map();
   for (const steps of chains) {
     const last = steps.at(-1);
     const canMerge = last.from.kind === "operator";
     const nodeKey = (node) => (canMerge && node === last.from ? "*" : node.id);
-    const key = JSON.stringify(steps.map((s) => [nodeKey(s.from), s.pass, s.isInferred, nodeKey(s.to)]));
+    const key = JSON.stringify(
+      steps.map((s) => [nodeKey(s.from), s.pass, s.isInferred, nodeKey(s.to)]),
+    );
     entry(rows, key, () => ({ steps, members: [] })).members.push(last.from);
   }
   return [...rows.values()];
@@ -57,6 +59,7 @@ class ChainPane {
     const kernels = kernelsOf(shares);
     if (subject.role) {
       if (subject.runs === 0) return run.isTimed ? "never ran" : "";
+      if (subject.runs === 1) return `${duration(subject.ns)} in 1 run`;
       const range = distinct([subject.minNs, subject.maxNs].map(duration)).join(" to ");
       return `${duration(subject.ns)} in ${count(subject.runs, "run")} of ${range}`;
     }
@@ -73,7 +76,8 @@ class ChainPane {
   }
 
   contentOf(subject, shares) {
-    if (!subject) return el("p.empty", "Choose a kernel, a line or a frame to see how it came to be.");
+    if (!subject)
+      return el("p.empty", "Choose a kernel, a line or a frame to see how it came to be.");
     const title = el("h3", this.titleOf(subject));
     if (!subject.into) return [title, this.kernelList(kernelsOf(shares))];
     const isInto = subject.kind === "kernel";
@@ -88,10 +92,16 @@ class ChainPane {
     }
     const rank = ([end]) => (end ? (isInto ? end.line : -end.ns) : Infinity);
     const order = (a, b) => rank(a) - rank(b);
-    const others = groups.size > 1 && el("p.muted", isInto ? "From no source line" : "In no kernel");
+    const others =
+      groups.size > 1 && el("p.muted", isInto ? "From no source line" : "In no kernel");
     const section = ([end, rows]) =>
-      el("div.group", end ? this.link(end) : others, rows.map((row) => this.rowOf(row)));
-    const cut = isCut && el("p.muted", "There are more chains, or longer ones; opblame why lists them.");
+      el(
+        "div.group",
+        end ? this.link(end) : others,
+        rows.map((row) => this.rowOf(row)),
+      );
+    const cut =
+      isCut && el("p.muted", "There are more chains, or longer ones; opblame why lists them.");
     return [title, [...groups].sort(order).map(section), cut];
   }
 
@@ -123,7 +133,7 @@ class ChainPane {
 
   pill(node) {
     if (node.kind === "line") return el("span.pill.line", placeOf(node));
-    const type = node.kind !== "kernel" && node.type !== node.name && node.type;
+    const type = node.kind !== "kernel" && !node.name.endsWith(node.type) && node.type;
     const pill = el(`span.pill.${node.role ?? node.kind}`, node.name, type && el("small", type));
     if (node.kind === "kernel") pill.classList.add("clip");
     return withAttributes(pill, { title: joined(node.kind, node.name, node.type) });
@@ -135,9 +145,15 @@ class ChainPane {
     const parts = steps.map((step, i) => {
       const nodes = i === steps.length - 1 ? members : [step.from];
       const isInHeading = i === 0 && step.from.kind === "line";
-      return [!isInHeading && el("span.pills", nodes.map((node) => this.pill(node))), arrow(step)];
+      return [
+        !isInHeading &&
+          el(
+            "span.pills",
+            nodes.map((node) => this.pill(node)),
+          ),
+        arrow(step),
+      ];
     });
     return el("div.chain", parts, this.pill(steps.at(-1).to));
   }
 }
-

@@ -1,11 +1,14 @@
 // One change as a picture: the user's lines in the middle, tied to the kernels on either side.
 
-const STRAND_HEIGHT = 30;
-const CARD_HEIGHT = 70;
+const STRAND_HEIGHT = 36;
+const CARD_HEIGHT = 72;
 const CARD_GAP = 10;
 const MOST_STRANDS = 120;
 const MOST_CARDS = 40;
 const CARD_COLOURS = 4;
+
+/** Whether its line number is one of the earlier source. */
+const isOld = (strand) => strand.before.size > 0 && strand.after.size === 0;
 
 /** A strand is the operators of one line that share their fate: the same kernels on both sides. */
 function strandsOf(change) {
@@ -13,30 +16,48 @@ function strandsOf(change) {
   for (const side of ["after", "before"]) {
     change[side].forEach((kernel, card) => {
       for (const op of kernel.operators)
-        entry(operators, op.index, () => ({ op, before: new Set(), after: new Set() }))[side].add(card);
+        entry(operators, op.index, () => ({ op, before: new Set(), after: new Set() }))[side].add(
+          card,
+        );
     });
   }
   const strands = new Map();
   for (const { op, before, after } of operators.values()) {
-    const key = JSON.stringify([op.file ? [op.file, op.line] : op.index, [...before], [...after], op.inBothRuns]);
+    const place = op.file ? [op.file, op.line] : op.index;
+    const key = JSON.stringify([place, [...before], [...after], op.inBothRuns]);
     entry(strands, key, () => ({ ...op, before, after, names: [] })).names.push(op.type || op.name);
   }
   const list = [...strands.values()];
   const { cause } = change;
   // A removed break has a line of the earlier source, which would be out of place here.
-  if (cause?.file && cause.kind !== "removed graph break" && list.some((strand) => strand.file === cause.file))
+  if (
+    cause?.file &&
+    cause.kind !== "removed graph break" &&
+    list.some((strand) => strand.file === cause.file)
+  )
     list.push({ ...cause, isCause: true, before: new Set(), after: new Set() });
-  return list.sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line || a.index - b.index);
+  const byPlace = (a, b) => a.file.localeCompare(b.file) || a.line - b.line || a.index - b.index;
+  return list.sort((a, b) => isOld(a) - isOld(b) || byPlace(a, b));
 }
 
-function strandRow(strand, change) {
-  const place = strand.file && el("span.place", placeOf(strand));
+function fateOf({ before, after, inBothRuns }) {
+  if (before.size > 0 && after.size > 0) return null;
+  if (inBothRuns) return badge("unknown", after.size > 0 ? "was elsewhere" : "now elsewhere");
+  return after.size > 0 ? badge("added", "new") : badge("removed", "gone");
+}
+
+function strandRow(strand) {
+  const place = strand.file && el("span.place", isOld(strand) && "was ", placeOf(strand));
   if (strand.isCause) return el("div.strand.cause", place, el("b.inked", strand.kind));
   const text = strand.code ? highlighted(strand.code) : clipped("code", strand.name);
-  const types = distinct(strand.names).filter((name) => strand.code || name !== strand.name);
-  const fate = strand.after.size > 0 ? badge("added", "new") : badge("removed", "gone");
-  const isNews = !strand.inBothRuns && !change.isTiming;
-  return el("div.strand", place, text, clipped("span.muted.types", types.join(", ")), isNews && fate);
+  const types = distinct(strand.names).filter((name) => strand.code || !strand.name.endsWith(name));
+  return el(
+    "div.strand",
+    place,
+    text,
+    clipped("span.muted.types", types.join(", ")),
+    fateOf(strand),
+  );
 }
 
 /** The top of each card: level with its strands, as far as the others allow. */
@@ -59,7 +80,11 @@ function placeCards(kernels, strands, side) {
 function cardColumn(cards, hasTimes) {
   if (cards.length === 0) return el("div.cards", el("div.card.absent", "no kernel"));
   const cardOf = ({ kernel, top, colour }) => {
-    const facts = el("p", el("span.muted", kernel.role), el("b", hasTimes > 0 && duration(kernel.ns)));
+    const facts = el(
+      "p",
+      el("span.muted", kernel.role),
+      el("b", hasTimes > 0 && duration(kernel.ns)),
+    );
     const card = el(`div.card.${colour}`, el("code", kernel.name), facts);
     card.style.top = `${top}px`;
     return withAttributes(card, { title: kernel.name });
@@ -80,7 +105,12 @@ function ribbons(cards, cardX, height) {
       const path = `M${cardX},${a}C50,${a} 50,${c} ${strandX},${c}V${d}C50,${d} 50,${b} ${cardX},${b}Z`;
       return svg("path", { d: path, class: colour });
     });
-  const frame = { height, viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none", "aria-hidden": true };
+  const frame = {
+    height,
+    viewBox: `0 0 100 ${height}`,
+    preserveAspectRatio: "none",
+    "aria-hidden": true,
+  };
   return fill(svg("svg", frame), cards.map(bandsOf));
 }
 
@@ -91,9 +121,10 @@ function changePicture(diff, change) {
   const after = placeCards(change.after, strands, "after");
   const lowestCard = largest([...before, ...after], (card) => card.top) + CARD_HEIGHT;
   const height = Math.max(strands.length * STRAND_HEIGHT, lowestCard);
-  const middle = strands.map((strand) => strandRow(strand, change));
+  const middle = strands.map(strandRow);
   const why = change.isInserted ? "The compiler's own addition" : "No operators are recorded";
-  const isCut = all.length > strands.length || kernelsIn(change).length > before.length + after.length;
+  const isCut =
+    all.length > strands.length || kernelsIn(change).length > before.length + after.length;
   return [
     el(
       "div.picture",
@@ -109,4 +140,3 @@ function changePicture(diff, change) {
     isCut && el("p.muted", "This change is too large to draw whole; --json has all of it."),
   ];
 }
-

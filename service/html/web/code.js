@@ -25,4 +25,3 @@ function highlighted(text) {
   }
   return withAttributes(el("code.clip", parts, text.slice(end)), { title: text.trim() });
 }
-

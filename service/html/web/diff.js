@@ -6,20 +6,27 @@ const shown = { item: null, repeat: 0 };
 function showDiffHeading() {
   const { before, after } = diff;
   const step = (side) => side.hasTimes > 0 && duration(side.stepNs);
-  const facts = distinct([before, after].map((side) => (side.isLock ? "lock file" : factsOf(side.input))));
+  const facts = distinct(
+    [before, after].map((side) => (side.isLock ? "lock file" : factsOf(side.input))),
+  );
   showHeading(`${before.label} → ${after.label}`, facts.join(" → "), [
     [diff.changeCount === 1 ? "change" : "changes", number(diff.changeCount)],
-    ["a step, in those", diff.isTimed && diff.changeCount > 0 && signed(diff.deltaNs), `inked.${trendOf(diff.deltaNs)}`],
+    [
+      "their cost a step",
+      diff.isTimed && diff.changeCount > 0 && signed(diff.deltaNs),
+      `inked.${trendOf(diff.deltaNs)}`,
+    ],
     ["too slow", diff.tooSlowCount > 0 && number(diff.tooSlowCount), "inked.slower"],
     ["kernels", `${number(before.kernelCount)} → ${number(after.kernelCount)}`],
-    ["a step, in all", diff.isTimed && `${step(before)} → ${step(after)}`],
+    ["kernel time a step", diff.isTimed && `${step(before)} → ${step(after)}`],
   ]);
 }
 
 function diffNotes() {
   const sides = [diff.before, diff.after];
   const unknown = ({ label, unknownCount }) =>
-    unknownCount > 0 && `Not compared, for want of an origin: ${count(unknownCount, "kernel")} of ${label}.`;
+    unknownCount > 0 &&
+    `Not compared, for want of an origin: ${count(unknownCount, "kernel")} of ${label}.`;
   const isCut = diff.changes.length < diff.changeCount || diff.timings.length < diff.timingCount;
   return distinct([
     isCut && "Only the costliest changes are here; --top 0 shows all.",
@@ -30,17 +37,28 @@ function diffNotes() {
 }
 
 function itemRow(item) {
-  if (item.heading) return el("div.section", el("b", item.heading), el("span.muted.clip", item.remark));
+  if (item.heading)
+    return el("div.section", el("b", item.heading), el("span.muted.clip", item.remark));
   const [change] = item.changes;
+  const subject = subjectOf(change);
   const delta = diff.isTimed && el(`b.inked.${trendOf(item.deltaNs)}`, signed(item.deltaNs));
   const counts = `${change.before.length} → ${count(change.after.length, "kernel")}`;
   const detail = change.isTiming
-    ? joined(`${duration(change.beforeNs)} → ${duration(change.afterNs)}`, change.after[0].name)
-    : joined(counts, item.changeCount > 1 && `${number(item.changeCount)} times`, change.cause?.kind);
-  const flag = change.isInserted ? badge("inserted") : item.isTooSlow > 0 && badge("slower", "too slow");
+    ? joined(
+        `${duration(change.beforeNs)} → ${duration(change.afterNs)}`,
+        change.after[0].name !== subject && change.after[0].name,
+      )
+    : joined(
+        counts,
+        item.changeCount > 1 && `${number(item.changeCount)} times`,
+        change.cause?.kind,
+      );
+  const flag = change.isInserted
+    ? badge("inserted")
+    : item.isTooSlow > 0 && badge("slower", "too slow");
   const row = el(
     "div.item",
-    el("p", badge(change.kind), flag, clipped("code.grow", subjectOf(change)), delta),
+    el("p", badge(change.kind), flag, clipped("code.grow", subject), delta),
     clipped("p.muted", detail),
   );
   return withAttributes(row, { "aria-selected": item === shown.item });
@@ -66,6 +84,25 @@ function timeBars(change) {
   );
 }
 
+/** What the compiler calls the parts of each kernel. */
+function memberLists(change) {
+  const MOST_MEMBERS = 60;
+  const listOf = ({ name, members }) => {
+    const more = members.length - MOST_MEMBERS;
+    const pills = members.slice(0, MOST_MEMBERS).map((member) => el("span.pill", member));
+    return [el("code", name), el("p.pills", pills, more > 0 && `and ${number(more)} more`)];
+  };
+  const column = (heading, kernels) => {
+    const lists = kernels.filter((kernel) => kernel.members.length > 0).slice(0, MOST_CARDS);
+    return el("div", lists.length > 0 && el("h3", heading), lists.map(listOf));
+  };
+  return el(
+    "div.members",
+    column("Members before", change.before),
+    column("Members after", change.after),
+  );
+}
+
 function showDetail(item, repeat = 0) {
   Object.assign(shown, { item, repeat });
   const change = item.changes[repeat];
@@ -77,12 +114,15 @@ function showDetail(item, repeat = 0) {
     causeOf(change),
     changePicture(diff, change),
     diff.isTimed && timeBars(change),
+    memberLists(change),
   ]);
 }
 
 function showNoChange() {
   const same = `${count(diff.unchangedCount, "kernel")} ${diff.unchangedCount === 1 ? "is" : "are"} made as before.`;
-  fill(byId("detail"), [el("div.verdict.faster", el("b.inked", "Fusion has not changed"), el("p.muted", same))]);
+  fill(byId("detail"), [
+    el("div.verdict.faster", el("b.inked", "Fusion has not changed"), el("p.muted", same)),
+  ]);
 }
 
 function stepRepeat(step) {
@@ -93,12 +133,15 @@ function stepRepeat(step) {
 function filterItems() {
   const query = byId("search").value;
   const matches = matcher(query);
-  const keep = (items) => (query ? items.filter((item) => matches((item.searchText ??= searchText(item)))) : items);
+  const keep = (items) =>
+    query ? items.filter((item) => matches((item.searchText ??= searchText(item)))) : items;
   const [groups, timings] = [keep(diff.groups), keep(diff.timings)];
   const heading = { heading: "Timing", remark: "kernels made as before; not changes of fusion" };
   list.setItems([...groups, ...(timings.length > 0 ? [heading] : []), ...timings]);
   const found = number(sum(groups, (group) => group.changeCount));
-  fill(byId("list-status"), [query ? `${found} of ${number(diff.changeCount)}` : number(diff.changeCount)]);
+  fill(byId("list-status"), [
+    query ? `${found} of ${number(diff.changeCount)}` : number(diff.changeCount),
+  ]);
 }
 
 showDiffHeading();

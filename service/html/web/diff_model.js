@@ -47,14 +47,17 @@ function subjectOf(change) {
   const placed = side.flatMap((kernel) => kernel.operators).filter((op) => op.file);
   if (placed.length === 0) return kernels[0]?.name ?? "";
   const { file } = placed[0];
-  const lines = placed.filter((op) => op.file === file).map((op) => op.line).sort((a, b) => a - b);
+  const lines = placed
+    .filter((op) => op.file === file)
+    .map((op) => op.line)
+    .sort((a, b) => a - b);
   return placeOf({ file, line: distinct([lines[0], lines.at(-1)]).join("–") });
 }
 
 function searchText(item) {
   const ofOperator = (op) => joined(op.name, op.type, `${op.file}:${op.line}`, op.code, op.module);
-  const ofKernel = (kernel) => joined(kernel.name, kernel.role, kernel.operators.map(ofOperator));
+  const ofKernel = (kernel) =>
+    joined(kernel.name, kernel.role, kernel.members, kernel.operators.map(ofOperator));
   const ofChange = (change) => joined(change.kind, kernelsIn(change).map(ofKernel));
   return joined(item.sentence, item.changes.map(ofChange)).toLowerCase();
 }
-

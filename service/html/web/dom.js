@@ -53,4 +53,3 @@ const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(it
 const largest = (items, valueOf) => items.reduce((most, item) => Math.max(most, valueOf(item)), 0);
 const distinct = (items) => [...new Set(items)];
 const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
-

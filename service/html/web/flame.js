@@ -1,4 +1,4 @@
-// The flame graph. Narrow neighbours are drawn as one, so its size follows the window and not the run.
+// The flame graph. Narrow neighbours are drawn as one, so a large run makes no more elements.
 
 class Flame {
   static ROW_HEIGHT = 23;
@@ -19,7 +19,10 @@ class Flame {
     ].filter(Boolean);
     fill(byId("flame-title"), [`${run.isTimed ? "Time" : "Kernels"} by ${levels.join(" and ")}`]);
     const kinds = [...levels, ...distinct(run.kernels.map((kernel) => kernel.role)).sort()];
-    fill(byId("legend"), kinds.map((kind) => el(`span.${kind}`, kind)));
+    fill(
+      byId("legend"),
+      kinds.map((kind) => el(`span.${kind}`, kind)),
+    );
 
     byId("zoom-out").addEventListener("click", () => this.zoom(this.root));
     this.element.addEventListener("keydown", (event) => this.onKey(event));
@@ -49,7 +52,9 @@ class Flame {
 
   overlaps({ start, weight }) {
     const slack = this.view.weight * 1e-9; // Without times, weights are fractions.
-    return start + weight > this.view.start + slack && start < this.view.start + this.view.weight - slack;
+    return (
+      start + weight > this.view.start + slack && start < this.view.start + this.view.weight - slack
+    );
   }
 
   pixelsOf(frame) {
@@ -124,7 +129,8 @@ class Flame {
       bundle.weight += child.weight;
       bundle.frames.push(child);
     }
-    const boxOf = (each) => (each.frames.length > 1 ? this.bundleBox(each) : this.boxesOf(each.frames[0]));
+    const boxOf = (each) =>
+      each.frames.length > 1 ? this.bundleBox(each) : this.boxesOf(each.frames[0]);
     return [boxes, bundles.map(boxOf)];
   }
 
@@ -161,16 +167,19 @@ class Flame {
       const isLine = frame.kind === "line";
       const name = isLine && pixels < 100 ? `:${frame.node.line}` : frame.name;
       const code = isLine && pixels > 230 && el("span.detail", frame.node.name);
-      return [el("span.clip", name, code), pixels > 160 && el("span.cost", frame.cost)];
+      const hasCost = pixels > 160 && (this.run.isTimed || frame.kind !== "kernel");
+      return [el("span.clip", name, code), hasCost && el("span.cost", frame.cost)];
     });
   }
 
   bundleBox(bundle) {
     const label = `${number(bundle.frames.length)} more`;
     const box = withAttributes(el("div.frame.bundle"), { title: `${label}; click to zoom in` });
-    box.classList.toggle("marked", bundle.frames.some((frame) => this.marked.has(frame)));
+    box.classList.toggle(
+      "marked",
+      bundle.frames.some((frame) => this.marked.has(frame)),
+    );
     box.addEventListener("click", () => this.zoom(bundle));
     return this.place(box, bundle, () => [el("span.clip", label)]);
   }
 }
-

@@ -10,7 +10,9 @@ function pathOf(run, { kernel, origin, module }) {
   } else if (origin.kind === "line") {
     path.push({ key: origin, node: origin, kind: "line", name: placeOf(origin) });
   } else if (origin !== kernel) {
-    const name = origin.name.startsWith(`${module}/`) ? origin.name.slice(module.length + 1) : origin.name;
+    const name = origin.name.startsWith(`${module}/`)
+      ? origin.name.slice(module.length + 1)
+      : origin.name;
     path.push({ key: origin, node: origin, kind: "operator", name });
   }
   path.push({ key: kernel, node: kernel, kind: "kernel", name: kernel.name });
@@ -51,4 +53,3 @@ function flameTree(run) {
   layOut(root);
   return root;
 }
-

@@ -7,30 +7,46 @@ function kernelColumns(run) {
   const longestNs = largest(run.kernels, (kernel) => kernel.ns);
   const mean = (kernel) => kernel.ns / Math.max(kernel.runs, 1);
   const members = (kernel) => membersOf(kernel).length;
-  const numeric = (name, width, key, cell) => any(key) && { name, width, key, cell, isNumber: true };
+  const numeric = (name, width, key, cell) =>
+    any(key) && { name, width, key, cell, isNumber: true };
+  const memory = (kernel) => kernel.memory;
+  const runs = (kernel) => kernel.runs;
+  const hasRepeats = any((kernel) => kernel.runs > 1);
+  const timeCell = ifRan((kernel) => [
+    el("span.share.muted", percent(kernel.ns, run.totalNs)),
+    meter(kernel.ns / longestNs),
+    el("b", duration(kernel.ns)),
+  ]);
   return [
     {
       name: "Kernel",
-      width: "minmax(170px, 1fr)",
+      width: 170,
       key: (kernel) => kernel.name,
       cell: (kernel) => [clipped("code", kernel.name), el("span.muted.clip.type", kernel.type)],
     },
+    numeric("Time", 170, (kernel) => kernel.ns, timeCell),
     run.models.length > 1 && {
       name: "Model",
-      width: "110px",
+      width: 110,
       key: (kernel) => kernel.model,
       cell: (kernel) => clipped("span", kernel.model),
     },
-    { name: "Role", width: "78px", key: (kernel) => kernel.role, cell: (kernel) => badge(kernel.role) },
-    numeric("Ops", "50px", members, (kernel) => members(kernel) > 0 && number(members(kernel))),
-    numeric("Memory", "82px", (kernel) => kernel.memory, (kernel) => kernel.memory > 0 && bytes(kernel.memory)),
-    numeric("Runs", "60px", (kernel) => kernel.runs, (kernel) => number(kernel.runs)),
-    numeric("Mean", "72px", mean, ifRan((kernel) => duration(mean(kernel)))),
-    numeric("Time", "178px", (kernel) => kernel.ns, ifRan((kernel) => [
-      el("b", duration(kernel.ns)),
-      meter(kernel.ns / longestNs),
-      el("span.share.muted", percent(kernel.ns, run.totalNs)),
-    ])),
+    {
+      name: "Role",
+      width: 84,
+      key: (kernel) => kernel.role,
+      cell: (kernel) => badge(kernel.role),
+    },
+    numeric("Ops", 50, members, (kernel) => members(kernel) > 0 && number(members(kernel))),
+    numeric("Memory", 82, memory, (kernel) => kernel.memory > 0 && bytes(kernel.memory)),
+    hasRepeats && numeric("Runs", 60, runs, (kernel) => number(kernel.runs)),
+    hasRepeats &&
+      numeric(
+        "Mean",
+        72,
+        mean,
+        ifRan((kernel) => duration(mean(kernel))),
+      ),
   ].filter(Boolean);
 }
 
@@ -41,7 +57,14 @@ function searchText(kernel) {
     module,
   ]);
   const members = membersOf(kernel).flatMap((member) => [member.name, member.type]);
-  return joined(kernel.name, kernel.type, kernel.role, kernel.model, members, origins).toLowerCase();
+  return joined(
+    kernel.name,
+    kernel.type,
+    kernel.role,
+    kernel.model,
+    members,
+    origins,
+  ).toLowerCase();
 }
 
 class KernelTable {
@@ -53,8 +76,15 @@ class KernelTable {
       const sort = button("", () => this.sortBy(column), column.name);
       column.heading = withAttributes(this.cellOf(column, sort), { role: "columnheader" });
     }
-    const header = el("div.header", this.columns.map((column) => column.heading));
-    byId("kernels").style.setProperty("--columns", this.columns.map((column) => column.width).join(" "));
+    const header = el(
+      "div.header",
+      this.columns.map((column) => column.heading),
+    );
+    // The first column takes the room that is left.
+    const [first, ...others] = this.columns.map((column) => `${column.width}px`);
+    const { style } = byId("kernels");
+    style.setProperty("--columns", `minmax(${first}, 1fr) ${others.join(" ")}`);
+    style.setProperty("--least-width", `${sum(this.columns, (column) => column.width) + 12}px`);
     this.list = new VirtualList(byId("kernels"), {
       rowHeight: 26,
       header: withAttributes(header, { role: "row", "aria-rowindex": 1 }),
@@ -83,7 +113,9 @@ class KernelTable {
     this.sortColumn?.heading.removeAttribute("aria-sort");
     this.sortColumn = column;
     column.heading.setAttribute("aria-sort", this.isDescending ? "descending" : "ascending");
-    const compare = column.isNumber ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
+    const compare = column.isNumber
+      ? (a, b) => a - b
+      : new Intl.Collator("en", { numeric: true }).compare;
     const sign = this.isDescending ? -1 : 1;
     this.sorted = this.run.kernels
       .map((kernel) => ({ kernel, key: column.key(kernel) }))
@@ -97,8 +129,10 @@ class KernelTable {
     const matches = matcher(query);
     const { marked, subject } = this.selection;
     let kernels = this.sorted;
-    if (byId("only-marked").checked && subject) kernels = kernels.filter((kernel) => marked.has(kernel));
-    if (query) kernels = kernels.filter((kernel) => matches((kernel.searchText ??= searchText(kernel))));
+    if (byId("only-marked").checked && subject)
+      kernels = kernels.filter((kernel) => marked.has(kernel));
+    if (query)
+      kernels = kernels.filter((kernel) => matches((kernel.searchText ??= searchText(kernel))));
     if (kernels !== this.list.items) this.list.setItems(kernels);
     const all = this.run.kernels.length;
     const time = this.run.isTimed && duration(sum(kernels, (kernel) => kernel.ns));
@@ -107,7 +141,9 @@ class KernelTable {
   }
 
   cellOf(column, content) {
-    return withAttributes(el(column.isNumber ? "div.cell.numeric" : "div.cell", content), { role: "gridcell" });
+    return withAttributes(el(column.isNumber ? "div.cell.numeric" : "div.cell", content), {
+      role: "gridcell",
+    });
   }
 
   render(kernel) {
@@ -115,4 +151,3 @@ class KernelTable {
     return markRow(el("div", cells), kernel, this.selection);
   }
 }
-

@@ -17,7 +17,13 @@ function showRunHeading() {
     ["kernels", number(run.kernels.length)],
     ["runs", runs > 0 && number(runs)],
     ["fusions", number(fusions.length)],
-    ["of time fused", percent(sum(fusions, (kernel) => kernel.ns), run.totalNs)],
+    [
+      "of time fused",
+      percent(
+        sum(fusions, (kernel) => kernel.ns),
+        run.totalNs,
+      ),
+    ],
   ]);
 }
 
@@ -26,12 +32,7 @@ showProblems(run.problems);
 showNotes(notesOf(run.input));
 const flame = new Flame(run, choose);
 const table = new KernelTable(run, choose);
-const panes = [
-  flame,
-  new ChainPane(run, choose),
-  new SourcePane(run, choose),
-  table,
-];
+const panes = [flame, new ChainPane(run, choose), new SourcePane(run, choose), table];
 flame.describe(null);
 choose(table.sorted[0]);
 

@@ -25,9 +25,12 @@ function readRun(data, sources) {
   const placed = nodes.map((node) =>
     node.kind === "line" ? entry(lines, `${node.line}:${node.file}`, () => node) : node,
   );
-  const files = new Map(sources.map((file) => [file.name, { ...file, lines: new Map(file.lines) }]));
+  const files = new Map(
+    sources.map((file) => [file.name, { ...file, lines: new Map(file.lines) }]),
+  );
   // XLA records where a line is, but not what it says.
-  for (const line of lines.values()) line.name ||= files.get(line.file)?.lines.get(line.line)?.trim() ?? "";
+  for (const line of lines.values())
+    line.name ||= files.get(line.file)?.lines.get(line.line)?.trim() ?? "";
   for (const [from, to, pass, isInferred] of data.steps) {
     const step = { from: placed[from], to: placed[to], pass: text(pass), isInferred };
     step.from.outOf.push(step);
@@ -89,4 +92,3 @@ function markRow(row, node, selection) {
   row.classList.toggle("marked", selection.marked.has(node));
   return withAttributes(row, { "aria-selected": node === selection.subject });
 }
-

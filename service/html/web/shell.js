@@ -37,7 +37,12 @@ function notesOf({ notes, unjoinedNs }) {
 
 function showNotes(notes) {
   if (notes.length === 0) return;
-  byId("notices").append(el("p.notice", notes.map((note) => [el("bdi", note), " "])));
+  byId("notices").append(
+    el(
+      "p.notice",
+      notes.map((note) => [el("bdi", note), " "]),
+    ),
+  );
 }
 
 function switchTheme() {
@@ -58,7 +63,10 @@ function bindKeys(keys) {
     ["t", "Switch between light and dark", switchTheme],
     ["?", "Show this list", () => dialog.showModal()],
   ];
-  fill(byId("key-list"), all.map(([key, what]) => [el("dt", el("kbd", key)), el("dd", what)]));
+  fill(
+    byId("key-list"),
+    all.map(([key, what]) => [el("dt", el("kbd", key)), el("dd", what)]),
+  );
   byId("theme").addEventListener("click", switchTheme);
   byId("show-keys").addEventListener("click", () => dialog.showModal());
   byId("hide-keys").addEventListener("click", () => dialog.close());
@@ -82,4 +90,3 @@ function bindSearch(list, onChange) {
     list.chooseFrom(0, 1);
   });
 }
-

@@ -11,7 +11,9 @@ function fileRows(name, lines, found) {
     : !hasText && "for the text, export with --source-root";
   const sorted = [...rows.values()].sort((a, b) => a.line - b.line);
   const follows = (row, i) => i === 0 || !found?.lines.size || sorted[i - 1].line + 1 === row.line;
-  const withGaps = sorted.flatMap((row, i) => (follows(row, i) ? row : [{ line: "⋮", text: "" }, row]));
+  const withGaps = sorted.flatMap((row, i) =>
+    follows(row, i) ? row : [{ line: "⋮", text: "" }, row],
+  );
   return [{ heading: name, remark }, ...withGaps];
 }
 
@@ -20,7 +22,10 @@ function sourceRows(run) {
   for (const line of run.lines) entry(files, line.file, () => []).push(line);
   const weigh = (lines) => sum(lines, (line) => timeOf(line.shares));
   return [...files]
-    .map(([name, lines]) => ({ ns: weigh(lines), rows: fileRows(name, lines, run.files.get(name)) }))
+    .map(([name, lines]) => ({
+      ns: weigh(lines),
+      rows: fileRows(name, lines, run.files.get(name)),
+    }))
     .sort((a, b) => b.ns - a.ns)
     .flatMap((file) => file.rows);
 }
@@ -37,7 +42,10 @@ function operatorRows(run) {
   const remark = run.lines.length > 0 && "operators with no source line";
   return [...modules.values()]
     .sort((a, b) => b.ns - a.ns)
-    .flatMap(({ heading, operators }) => [{ heading, remark }, ...[...operators].map((node) => ({ node }))]);
+    .flatMap(({ heading, operators }) => [
+      { heading, remark },
+      ...[...operators].map((node) => ({ node })),
+    ]);
 }
 
 class SourcePane {
@@ -64,14 +72,18 @@ class SourcePane {
         unattributedNs > 0 && `${duration(unattributedNs)} is unattributed`,
       ),
     ]);
-    byId("estimates").hidden = !run.kernels.some((kernel) => kernel.ns > 0 && kernel.shares.length > 1);
+    byId("estimates").hidden = !run.kernels.some(
+      (kernel) => kernel.ns > 0 && kernel.shares.length > 1,
+    );
   }
 
   show(selection) {
     this.selection = selection;
     const isListed = this.list.items.some((row) => row.node && row.node === selection.subject);
     if (selection.pane === this) return;
-    this.list.reveal(({ node }) => (isListed ? node === selection.subject : selection.marked.has(node)));
+    this.list.reveal(({ node }) =>
+      isListed ? node === selection.subject : selection.marked.has(node),
+    );
   }
 
   render({ heading, remark, line, text, node }) {
@@ -85,11 +97,13 @@ class SourcePane {
     const statement = node?.outOf.find((step) => step.to.kind === "statement")?.to;
     const content =
       line === undefined
-        ? [clipped("code.name", node.name), el("span.muted.clip", node.type)]
+        ? [
+            clipped("code.name", node.name),
+            el("span.muted.clip", node.type !== node.name && node.type),
+          ]
         : [el("span.number", String(line)), highlighted(text)];
     const flag = statement && badge("statement", statement.type || "statement");
     const row = el(node ? "div.origin" : "div.context", margin, content, flag);
     return node ? markRow(row, node, this.selection) : row;
   }
 }
-

@@ -4,8 +4,8 @@ class VirtualList {
   static SPARE_ROWS = 6;
 
   /**
-   * `render(item)` makes a row, and `onChoose(item)` hears of clicks and arrow keys, which pass over
-   * items that `canChoose` refuses. `header` stays at the top.
+   * `render(item)` makes a row, and `onChoose(item)` hears of clicks and arrow keys, which pass
+   * over items that `canChoose` refuses. `header` stays at the top.
    */
   constructor(element, { rowHeight, render, onChoose, canChoose = () => true, header, emptyText }) {
     Object.assign(this, { element, rowHeight, render, onChoose, canChoose, header, emptyText });
@@ -45,7 +45,8 @@ class VirtualList {
       this.cursor = index;
       const top = index * this.rowHeight - this.element.scrollTop;
       if (top < 0 || top + this.rowHeight > this.viewHeight)
-        this.element.scrollTop = (index - Math.floor(this.viewHeight / this.rowHeight / 3)) * this.rowHeight;
+        this.element.scrollTop =
+          (index - Math.floor(this.viewHeight / this.rowHeight / 3)) * this.rowHeight;
     }
     this.draw();
   }
@@ -105,4 +106,3 @@ class VirtualList {
     return row;
   }
 }
-

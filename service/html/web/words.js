@@ -20,4 +20,3 @@ function matcher(query) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   return (text) => words.every((word) => text.includes(word));
 }
-

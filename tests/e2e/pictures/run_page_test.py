@@ -114,7 +114,7 @@ def test_everything_can_be_done_by_keyboard(show):
         stops.append(page.evaluate("document.activeElement.id || document.activeElement.innerText"))
     assert stops == [
         *["theme", "show-keys", "flame", "source", "only-marked", "search", "kernels"],
-        *["Kernel", "Role", "Ops", "Runs", "Mean", "Time", "chain"],
+        *["Kernel", "Time", "Role", "Ops", "Runs", "Mean", "chain"],
     ]
     page.press(Keys.TAB, Keys.ENTER)
     assert page.text(CHOSEN) == "y = relu(conv(x))"

@@ -1,4 +1,4 @@
-"""SYNTHETIC run files, in which every number is chosen so that results can be worked out by hand."""
+"""SYNTHETIC run files, with numbers from which results are easy to work out."""
 
 import json
 
