@@ -1,10 +1,12 @@
 #include "trace/outline.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <tuple>
 #include <utility>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "trace/blame.h"
@@ -28,8 +30,21 @@ std::vector<NodeId> DirectMembers(const Graph& graph, NodeId kernel) {
   return members;
 }
 
+// The kernel's members, if they are made from nothing. That common case needs no search.
+std::vector<NodeId> RootMembers(const Graph& graph, NodeId kernel) {
+  std::vector<NodeId> members = graph.StepsInto(kernel);
+  for (NodeId& id : members) {
+    id = graph.step(id).from;
+    if (graph.kind(id) != NodeKind::kOperator || graph.node(id).role == Role::kInserted ||
+        !graph.StepsInto(id).empty())
+      return {};
+  }
+  return members;
+}
+
 std::vector<NodeId> OriginsOf(const Graph& graph, NodeId kernel, Role role) {
-  std::vector<NodeId> origins = OriginOperators(graph, kernel);
+  std::vector<NodeId> origins = RootMembers(graph, kernel);
+  if (origins.empty()) origins = OriginOperators(graph, kernel);
   if (origins.empty()) origins = OriginLines(graph, kernel);
   if (origins.empty()) origins = DirectMembers(graph, kernel);
   if (origins.empty() && role != Role::kUnknown) origins = {kernel};
@@ -54,7 +69,8 @@ std::string LabelOfInserted(const Graph& graph, NodeId kernel) {
 // Until its model is added, a kernel's operators are nodes.
 struct Draft {
   std::vector<Outline::Kernel> kernels;
-  std::vector<Outline::Kernel> inserted;
+  // By the kernel that they follow, or kUnseen for those that follow none.
+  absl::flat_hash_map<NodeId, std::vector<Outline::Kernel>> inserted;
 };
 
 class Outliner {
@@ -72,15 +88,18 @@ class Outliner {
     } else {
       SortByKey(draft.kernels);
     }
-    std::ranges::stable_sort(draft.inserted, {}, &Outline::Kernel::inserted_as);
-
+    const auto add_inserted_after = [&](NodeId id) {
+      if (const auto found = draft.inserted.find(id); found != draft.inserted.end())
+        std::ranges::move(found->second, std::back_inserter(outline_.kernels));
+    };
     Outline::Model model = {name, {OperatorCount()}, {KernelCount()}};
+    add_inserted_after(kUnseen);
     for (Outline::Kernel& kernel : draft.kernels) {
       for (uint32_t& id : kernel.operators) id = PositionOf(id, model.operators.begin);
       std::ranges::sort(kernel.operators);
       outline_.kernels.push_back(std::move(kernel));
+      add_inserted_after(outline_.kernels.back().node);
     }
-    for (Outline::Kernel& kernel : draft.inserted) outline_.kernels.push_back(std::move(kernel));
     model.operators.end = OperatorCount();
     model.kernels.end = KernelCount();
     outline_.models.push_back(model);
@@ -162,7 +181,9 @@ Outline OutlineOf(const Graph& graph, std::span<const NodeId> kernels) {
   for (const NodeId id : kernels) {
     const Node node = graph.node(id);
     if (node.role == Role::kInserted) {
-      drafts[node.scope.model].inserted.push_back({{}, LabelOfInserted(graph, id), id});
+      Draft& draft = drafts[node.scope.model];
+      draft.inserted[draft.kernels.empty() ? kUnseen : draft.kernels.back().node].push_back(
+          {{}, LabelOfInserted(graph, id), id});
     } else if (std::vector<NodeId> origins = OriginsOf(graph, id, node.role); !origins.empty()) {
       drafts[node.scope.model].kernels.push_back({std::move(origins), {}, id});
     }

@@ -55,7 +55,7 @@ std::strong_ordering Compare(const Outline& a, const Outline& b);
 //
 // Models are in order of name. Their kernels are in the order of their operators' nodes, which
 // tells apart those with equal keys; where no key repeats and there are no lines, in order of key.
-// Inserted kernels come last.
+// An inserted kernel follows the one that it follows in `kernels`.
 Outline OutlineOf(const Graph& graph, std::span<const NodeId> kernels);
 
 }  // namespace opblame::trace

@@ -17,6 +17,7 @@
 #include "service/api/messages.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
+#include "service/html/diff_page.h"
 #include "service/views/diff.h"
 
 namespace opblame::api {
@@ -167,8 +168,9 @@ absl::StatusOr<v1::DiffResponse> Diff(const Context& context, const v1::DiffRequ
   AddChanges(comparisons, request, response);
   AddTimingChanges(comparisons, request, response);
 
-  if (request.has_render() && request.format() == v1::DIFF_FORMAT_MARKDOWN) {
-    response.set_rendered(views::Markdown(response));
+  if (request.has_render() && request.format() > v1::DIFF_FORMAT_TEXT) {
+    response.set_rendered(request.format() == v1::DIFF_FORMAT_HTML ? html::DiffPage(response)
+                                                                   : views::Markdown(response));
     return response;
   }
   return Rendered(request, std::move(response), views::View);

@@ -11,6 +11,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 
 #include "service/api/diff_causes.h"
 #include "service/api/diff_kernels.h"
@@ -83,20 +84,29 @@ bool IsInserted(const Occurrence& occurrence) {
   return occurrence.comparison->halves[side].outline->kernels[kernel].is_inserted();
 }
 
-// The keys of a change's kernels, as one text.
-std::string Spelling(const Occurrence& occurrence, bool with_names) {
-  std::string text;
+// The keys of a change's kernels as one text: exactly and with their names, or as far as the same
+// change in another layer has them too.
+std::string Spelling(const Occurrence& occurrence, bool is_exact) {
+  std::string spelling;
   for (const int side : {0, 1}) {
     const Comparison::Half& half = occurrence.comparison->halves[side];
+    std::vector<std::string> texts;
     for (const uint32_t i : KernelsOf(*occurrence.change, side)) {
       const trace::Outline::Kernel& kernel = half.outline->kernels[i];
-      text.append(with_names ? NameOfKernel(half, i) : "").append(kernel.inserted_as);
-      for (const uint32_t op : kernel.operators) (text += '\1') += half.outline->operators[op].key;
-      text += '\2';
+      std::vector<std::string> keys = {kernel.inserted_as, is_exact ? NameOfKernel(half, i) : ""};
+      for (const uint32_t op : kernel.operators) {
+        keys.emplace_back(half.outline->operators[op].key);
+      }
+      if (!is_exact) {
+        for (std::string& key : keys) std::erase_if(key, absl::ascii_isdigit);
+        std::ranges::sort(keys);
+      }
+      texts.push_back(absl::StrJoin(keys, "\1"));
     }
-    text += '\3';
+    if (!is_exact) std::ranges::sort(texts);
+    spelling += absl::StrJoin(texts, "\2") + '\3';
   }
-  return text;
+  return spelling;
 }
 
 v1::ChangeKind ToMessage(trace::ChangeKind kind) {
@@ -163,7 +173,6 @@ class ChangeLister {
     absl::flat_hash_map<std::string, size_t> positions;
     for (size_t i = 0; i < findings_.size(); ++i) {
       std::string spelling = Spelling(findings_[i].occurrences[0], false);
-      std::erase_if(spelling, absl::ascii_isdigit);
       const auto [found, is_new] = positions.try_emplace(std::move(spelling), groups_.size());
       if (is_new) groups_.emplace_back();
       Group& group = groups_[found->second];

@@ -34,7 +34,8 @@ class RankPairer {
       for (const int32_t rank : LayoutAt(1, i).ranks) {
         if (const auto found = earlier.find(rank); found != earlier.end()) {
           Ranks& ranks = Add({found->second, i});
-          for (auto* set : {&ranks.timed[0], &ranks.timed[1], &ranks.named}) set->insert(rank);
+          for (std::set<int32_t>& timed : ranks.timed) timed.insert(rank);
+          ranks.named.insert(rank);
         } else {
           new_ranks.emplace_back(i, rank);
         }
@@ -161,7 +162,14 @@ std::vector<Comparison> CompareRanks(const Sides& sides) {
     }
     comparison.difference =
         trace::Diff(*comparison.halves[0].outline, *comparison.halves[1].outline);
-    for (const int side : {0, 1}) FindStepTimes(comparison, side);
+    for (const int side : {0, 1}) {
+      FindStepTimes(comparison, side);
+      const auto node_of = [&](uint32_t i) {
+        return comparison.halves[side].outline->kernels[i].node;
+      };
+      for (trace::Change& change : comparison.difference.changes)
+        std::ranges::sort(side == 0 ? change.before : change.after, {}, node_of);
+    }
   }
   return comparisons;
 }

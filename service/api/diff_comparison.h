@@ -29,8 +29,8 @@ struct Comparison {
   }
 
   std::array<Half, 2> halves;
-  std::vector<int32_t> ranks;  // Those that it speaks for, ascending. Empty between two locks.
-  trace::Difference difference;
+  std::vector<int32_t> ranks;    // Those that it speaks for, ascending. Empty between two locks.
+  trace::Difference difference;  // The kernels of a change are in the compiler's order.
 };
 
 inline const std::vector<uint32_t>& KernelsOf(const trace::Change& change, int side) {

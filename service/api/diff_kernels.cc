@@ -1,6 +1,7 @@
 #include "service/api/diff_kernels.h"
 
 #include <algorithm>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -50,7 +51,10 @@ v1::DiffKernel KernelDescriber::Describe(int side, uint32_t kernel) {
   const trace::Outline::Kernel& outline = half.outline->kernels[kernel];
   v1::DiffKernel message;
   message.set_name(NameOfKernel(half, kernel));
-  for (const uint32_t op : outline.operators) *message.add_operators() = DescribeOperator(side, op);
+  std::vector<uint32_t> operators = outline.operators;
+  std::ranges::stable_sort(operators, {},
+                           [&](uint32_t op) { return half.outline->operators[op].node; });
+  for (const uint32_t op : operators) *message.add_operators() = DescribeOperator(side, op);
   if (half.side->run != nullptr) {
     AddFacts(half.side->run->graph, outline.node, message);
     return message;

@@ -45,10 +45,11 @@ class Diff final : public Command {
         fail_slower_);
     arguments.Add({.name = "--format",
                    .help = "What to print (default: text)",
-                   .choices = {"text", "markdown"}},
+                   .choices = {"text", "markdown", "html"}},
                   format_);
     arguments.Add(
-        {"--top", "Only the first N entries; 0 is all (default: 20, or all with --json)", "N"},
+        {"--top", "Only the first N entries; 0 is all (default: 20, or all with --json and html)",
+         "N"},
         top_);
   }
 
@@ -61,7 +62,8 @@ class Diff final : public Command {
       request.set_fail_slower_percent(percent);
     }
     if (format_ == "markdown") request.set_format(v1::DIFF_FORMAT_MARKDOWN);
-    request.set_top(top_.value_or(session.options().json ? 0 : kTopInText));
+    if (format_ == "html") request.set_format(v1::DIFF_FORMAT_HTML);
+    request.set_top(top_.value_or(session.options().json || format_ == "html" ? 0 : kTopInText));
     session.AskForText(request);
 
     std::vector<parser::File> files;

@@ -26,7 +26,10 @@ constexpr int kFewTimingRows = 5;
 std::string MadeFrom(const v1::DiffKernel& kernel, int width) {
   std::vector<std::string_view> labels;
   for (const v1::DiffOperator& op : kernel.operators()) labels.push_back(LabelOf(op));
-  if (labels.size() == 1 && labels[0] == kernel.name()) return "";
+  const auto is_in_name = [&](std::string_view label) {
+    return kernel.name().find(label) != std::string::npos;
+  };
+  if (kernel.sources().empty() && std::ranges::all_of(labels, is_in_name)) return "";
   return ListWithin(std::move(labels), std::min(width / 2, 200));
 }
 

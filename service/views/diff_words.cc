@@ -37,7 +37,7 @@ std::string Ranges(const Numbers& numbers) {
     if (ranges.size() == kMaxRanges) return fmt::format("{},…", fmt::join(ranges, ","));
     const int64_t first = *next;
     int64_t last = first;
-    while (++next != numbers.end() && *next == last + 1) ++last;
+    for (++next; next != numbers.end() && *next == last + 1; ++next) ++last;
     ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
   return fmt::to_string(fmt::join(ranges, ","));
@@ -64,7 +64,10 @@ std::string Enumerate(std::vector<std::string> items, Quote quote) {
 std::string Labels(const Operators& operators, Quote quote) {
   std::vector<std::string> labels;
   labels.reserve(operators.size());
-  for (const v1::DiffOperator* op : operators) labels.emplace_back(LabelOf(*op));
+  for (const v1::DiffOperator* op : operators) {
+    labels.emplace_back(LabelOf(*op));
+    if (op->source().line() > 0) labels.back() += fmt::format(" (line {})", op->source().line());
+  }
   return Enumerate(std::move(labels), quote);
 }
 
@@ -88,10 +91,8 @@ struct Subject {
   bool is_plural = false;
 };
 
-// The lines as they are now, where there are any.
-Subject SubjectOf(const v1::Change& change, Quote quote) {
-  const Operators operators =
-      OperatorsOf(change.after().empty() ? change.before_kernels() : change.after_kernels());
+// Their lines, where there are any.
+Subject SubjectOf(const Operators& operators, Quote quote) {
   LineSets lines;
   for (const v1::DiffOperator* op : operators) {
     if (op->source().line() > 0) lines[op->source().file()].insert(op->source().line());
@@ -119,6 +120,35 @@ std::string GainsAndLosses(const v1::Change& change, Quote quote) {
   return fmt::to_string(fmt::join(clauses, ", and "));
 }
 
+// Where all the operators that left their kernel went to one other, says so. Otherwise empty.
+std::string OneMove(const v1::Change& change, Quote quote) {
+  std::map<int32_t, int> homes;  // For each operator, the kernel that held it.
+  for (int i = 0; i < change.before_kernels_size(); ++i) {
+    for (const v1::DiffOperator& op : change.before_kernels(i).operators()) {
+      if (!homes.try_emplace(op.index(), i).second) return "";
+    }
+  }
+  Operators moved;
+  Operators stayed;
+  for (const v1::DiffKernel& kernel : change.after_kernels()) {
+    std::map<int, Operators> by_home;
+    for (const v1::DiffOperator& op : kernel.operators()) {
+      if (!homes.contains(op.index())) return "";
+      by_home[homes[op.index()]].push_back(&op);
+    }
+    if (by_home.size() < 2) continue;
+    if (by_home.size() > 2 || !moved.empty()) return "";
+    moved = by_home.rbegin()->second;
+    stayed = by_home.begin()->second;
+    // A kernel that is here whole is the one that was joined.
+    if (std::ssize(moved) == change.before_kernels(by_home.rbegin()->first).operators_size())
+      std::swap(moved, stayed);
+  }
+  if (moved.empty()) return "";
+  return fmt::format("{} moved to the kernel of {}", Labels(moved, quote),
+                     SubjectOf(stayed, quote).text);
+}
+
 std::string WhatHappened(const v1::Change& change, Quote quote) {
   const bool is_added = change.before().empty();
   if (change.inserted()) {
@@ -127,13 +157,17 @@ std::string WhatHappened(const v1::Change& change, Quote quote) {
         "The compiler {} a kernel ({})", is_added ? "inserted" : "no longer inserts",
         Enumerate({kernel.op_type().empty() ? kernel.name() : kernel.op_type()}, quote));
   }
-  const auto [subject, is_plural] = SubjectOf(change, quote);
+  // Lines are given as they are now.
+  const auto [subject, is_plural] = SubjectOf(
+      OperatorsOf(change.after().empty() ? change.before_kernels() : change.after_kernels()),
+      quote);
   if (is_added) return fmt::format("A new kernel runs {}", subject);
   if (change.after().empty()) return fmt::format("The kernel of {} is gone", subject);
   if (change.before_size() == 1 && change.after_size() == 1)
     return fmt::format("The kernel of {} {}", subject, GainsAndLosses(change, quote));
   const std::string_view are = is_plural ? "are" : "is";
   if (change.before_size() == change.after_size()) {
+    if (std::string move = OneMove(change, quote); !move.empty()) return move;
     return fmt::format("{} {} divided differently among {}", subject, are,
                        KernelCount(change.after_size()));
   }
@@ -200,9 +234,7 @@ std::string Sentence(const v1::ChangeCause& cause, Quote quote) {
 std::string TimingHeadline(const v1::DiffResponse& response) {
   const int64_t count = response.timing_change_count();
   if (count == 0) return "";
-  std::string headline =
-      fmt::format("{} another time for each run",
-                  Count(count, "unchanged kernel") + (count == 1 ? " takes" : " take"));
+  std::string headline = Count(count, "unchanged kernel") + " ran faster or slower";
   if (response.too_slow_count() == 0) return headline;
   return fmt::format("{}; {} {} over {}% slower", headline, Number(response.too_slow_count()),
                      response.too_slow_count() == 1 ? "is" : "are", response.fail_slower_percent());
@@ -221,13 +253,13 @@ std::vector<std::string> Remarks(const v1::DiffResponse& response, Quote quote) 
     remarks.push_back(fmt::format("Left out: {} that the compiler inserted or no longer inserts.",
                                   Count(response.ignored_count(), "kernel")));
   }
+  if (!sides[0]->is_lock() && !sides[1]->is_lock() && response.change_count() > 0 &&
+      !(sides[0]->has_times() && sides[1]->has_times()))
+    remarks.emplace_back("For costs, both runs need times.");
   for (const v1::DiffSide* side : sides) {
-    const std::string label = quote(side->label());
-    if (!side->is_lock() && !side->has_times())
-      remarks.push_back(fmt::format("{} has no times, so costs are not known.", label));
     if (side->unknown_count() == 0) continue;
     remarks.push_back(fmt::format("Not compared, for lack of a recorded origin: {} of {} ({}).",
-                                  Count(side->unknown_count(), "kernel"), label,
+                                  Count(side->unknown_count(), "kernel"), quote(side->label()),
                                   Duration(side->unknown_ns())));
   }
   if (!sides[0]->is_lock() && !sides[1]->is_lock() &&

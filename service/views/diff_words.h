@@ -28,7 +28,7 @@ std::string Sentence(const v1::DiffResponse& response, const v1::ChangeGroup& gr
 // "Cause: the graph break at model.py:51 (Call to print)."
 std::string Sentence(const v1::ChangeCause& cause, Quote quote = Unmarked);
 
-// "3 unchanged kernels take another time; 1 is over 20% slower". Empty if none does.
+// "3 unchanged kernels ran faster or slower; 1 is over 20% slower". Empty if none does.
 std::string TimingHeadline(const v1::DiffResponse& response);
 
 // What was not compared, and what else the reader should know.

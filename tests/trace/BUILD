@@ -8,3 +8,16 @@ unit_test(
     ],
     deps = ["//trace"],
 )
+
+unit_test(
+    name = "diff_test",
+    srcs = [
+        "diff_property_test.cc",
+        "diff_test.cc",
+        "sketch.h",
+    ],
+    deps = [
+        "//trace",
+        "//trace:diff",
+    ],
+)

@@ -17,6 +17,10 @@ using Bucket = std::array<absl::InlinedVector<uint32_t, 2>, 2>;
 template <typename Key>
 class Buckets {
  public:
+  explicit Buckets(size_t expected_count = 0) : positions_(expected_count) {
+    buckets_.reserve(expected_count);
+  }
+
   void Add(const Key& key, int side, uint32_t kernel) {
     const auto [found, is_new] = positions_.try_emplace(key, buckets_.size());
     if (is_new) buckets_.emplace_back();
@@ -38,6 +42,7 @@ class KernelPairer {
     PairTwins();
     PairInPlace();
     PairMoved();
+    places_ = {};
     for (const auto& [a, b] : models)
       PairInserted({sides_[0].outline.models[a].kernels, sides_[1].outline.models[b].kernels});
     PairInserted({{{0, sides_[0].kernel_count()}, {0, sides_[1].kernel_count()}}});
@@ -56,7 +61,7 @@ class KernelPairer {
   }
 
   void PairTwins() {
-    Buckets<uint64_t> twins;
+    Buckets<uint64_t> twins(sides_[0].kernel_count());
     for (const int side : {0, 1}) {
       for (const uint32_t kernel : sides_[side].Leftovers())
         twins.Add(IdentityOfKernel(sides_, side, kernel), side, kernel);
@@ -78,10 +83,11 @@ class KernelPairer {
   // The same keys and one operator in common: only operators with equal keys were exchanged.
   void PairInPlace() {
     absl::flat_hash_map<std::pair<uint64_t, uint32_t>, std::vector<uint32_t>> holders;
-    const std::vector<uint32_t> later = sides_[1].Leftovers();
-    for (auto kernel = later.rbegin(); kernel != later.rend(); ++kernel) {
-      for (const uint32_t op : sides_[1].OperatorsOf(*kernel))
-        holders[{sides_[1].signatures[*kernel], op}].push_back(*kernel);
+    std::vector<uint32_t> later = sides_[1].Leftovers();
+    std::ranges::reverse(later);
+    for (const uint32_t kernel : later) {
+      for (const uint32_t op : sides_[1].OperatorsOf(kernel))
+        holders[{sides_[1].signatures[kernel], op}].push_back(kernel);
     }
     for (const uint32_t kernel : sides_[0].Leftovers()) {
       for (const uint32_t op : sides_[0].OperatorsOf(kernel)) {
@@ -138,13 +144,13 @@ class KernelPairer {
   }
 
   // The kernels of the bucket are interchangeable, so this only decides which are named as left
-  // over: those that stand where the other side, in the compiler's order, has none.
+  // over: those that stand where the other side has none.
   void AddNearest(const Bucket& bucket) {
     if (bucket[0].size() == bucket[1].size() || bucket[0].empty() || bucket[1].empty()) {
       AddInOrder(bucket);
       return;
     }
-    if (places_[0].empty()) FindPlaces();
+    if (places_[0].empty()) FindPlaces(!sides_[0].outline.kernels[bucket[0][0]].is_inserted());
     const int more = bucket[0].size() > bucket[1].size() ? 0 : 1;
     size_t next = 0;
     size_t spare = bucket[more].size() - bucket[1 - more].size();
@@ -158,14 +164,16 @@ class KernelPairer {
     }
   }
 
-  // Numbers the kernels of both sides in the compiler's order, so that paired ones are level.
-  void FindPlaces() {
+  // Numbers the kernels of both sides so that paired ones are level. An outline keeps inserted
+  // kernels in their places, but not twins: only their nodes say where those stood.
+  void FindPlaces(bool by_node) {
     std::array<std::vector<uint32_t>, 2> orders;
     for (const int side : {0, 1}) {
       const std::vector<Outline::Kernel>& kernels = sides_[side].outline.kernels;
       orders[side].resize(kernels.size());
       std::iota(orders[side].begin(), orders[side].end(), 0);
-      std::ranges::sort(orders[side], {}, [&](uint32_t i) { return Pair(kernels[i].node, i); });
+      if (by_node)
+        std::ranges::sort(orders[side], {}, [&](uint32_t i) { return Pair(kernels[i].node, i); });
       places_[side].resize(kernels.size());
     }
     std::vector<uint32_t> partners(places_[0].size(), kNoPartner);

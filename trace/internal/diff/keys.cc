@@ -19,13 +19,17 @@ Keys Number(std::array<size_t, 2> counts, const TextOf& text_of) {
   for (const int side : {0, 1}) {
     keys.ids[side].reserve(counts[side]);
     for (size_t i = 0; i < counts[side]; ++i) {
-      const auto [found, is_new] = ids.try_emplace(text_of(side, i), keys.count());
-      if (is_new) {
-        keys.texts.push_back(found->first);
+      // Keys mostly come in the order of the first side or layer, which saves a cache miss.
+      const std::string_view text = text_of(side, i);
+      uint32_t id = i == 0 ? 0 : keys.ids[side].back() + 1;
+      if (id >= keys.count() || keys.texts[id] != text)
+        id = ids.try_emplace(text, keys.count()).first->second;
+      if (id == keys.count()) {
+        keys.texts.push_back(text);
         keys.sides.push_back(0);
       }
-      keys.sides[found->second] |= 1U << side;
-      keys.ids[side].push_back(found->second);
+      keys.sides[id] |= 1U << side;
+      keys.ids[side].push_back(id);
     }
   }
   return keys;

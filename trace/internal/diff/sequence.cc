@@ -52,8 +52,10 @@ void SequenceAligner::Align(std::span<const Item> a, std::span<const Item> b,
       matches[i++] = offset + j++;
       continue;
     }
-    const size_t rows = std::min(window_, a.size() - i);
-    const size_t columns = std::min(window_, b.size() - j);
+    // Where little of one sequence remains, the window reaches further into the other.
+    const size_t reach = window_ * window_ / std::min({window_, a.size() - i, b.size() - j});
+    const size_t rows = std::min(reach, a.size() - i);
+    const size_t columns = std::min(reach, b.size() - j);
     Score(a.subspan(i, rows), b.subspan(j, columns));
     // The far half of a window cannot see what follows it, and is done again.
     const size_t row_end = i + rows == a.size() ? rows : rows / 2;

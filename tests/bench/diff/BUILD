@@ -1,0 +1,12 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+cc_binary(
+    name = "diff_bench",
+    testonly = True,
+    srcs = ["diff_bench.cc"],
+    deps = [
+        "//trace",
+        "//trace:diff",
+        "@system_libs//:fmt",
+    ],
+)
