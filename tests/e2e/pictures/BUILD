@@ -13,6 +13,7 @@ load("//tests:defs.bzl", "command_test")
         ],
     )
     for name in [
+        "diff_page_test",
         "export_test",
         "pprof_test",
         "run_page_test",
