@@ -1,6 +1,7 @@
 #include <future>
 #include <optional>
 #include <tuple>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
 
@@ -25,6 +26,10 @@ absl::Status WriteNodes(Connection& connection, int64_t run_id, const Run& run, 
   Inserter nodes(connection, "node_rows");
   // Traits have the id of the first node with them.
   absl::flat_hash_map<decltype(TraitsOf({})), NodeId> traits_ids;
+  // Looked up one by one, a million sizes would each wait for memory.
+  constexpr NodeId kLookahead = 16;
+  std::vector<const Memory*> sizes(run.graph.node_count() + kLookahead);
+  for (const auto& [id, memory] : run.memory) sizes[id] = &memory;
   for (NodeId id = first; id < run.graph.node_count(); ++id) {
     const trace::Node node = run.graph.node(id);
     const NodeId traits_id = traits_ids.try_emplace(TraitsOf(node), id).first->second;
@@ -34,8 +39,9 @@ absl::Status WriteNodes(Connection& connection, int64_t run_id, const Run& run, 
                   node.scope.compilation, node.scope.module, node.file, node.line});
     }
     const auto key = node.match_key == node.text ? std::nullopt : std::optional(node.match_key);
-    if (const auto found = run.memory.find(id); found != run.memory.end()) {
-      const auto& [input, output, weight, workspace, total] = found->second;
+    __builtin_prefetch(sizes[id + kLookahead]);
+    if (sizes[id] != nullptr) {
+      const auto& [input, output, weight, workspace, total] = *sizes[id];
       nodes.Add({run_id, id, traits_id, node.text, key, input, output, weight, workspace, total});
     } else {
       constexpr std::nullopt_t kNull = std::nullopt;
