@@ -11,6 +11,7 @@ cc_library(
         "//parser/inductor",
         "//parser/io",
         "//parser/layout",
+        "//parser/lock",
         "//parser/msprof",
         "//parser/python",
         "//parser/tensorrt",

@@ -177,7 +177,8 @@ std::strong_ordering Compare(const Outline& a, const Outline& b) {
 }
 
 Outline OutlineOf(const Graph& graph, std::span<const NodeId> kernels) {
-  std::map<std::string_view, Draft> drafts;
+  std::map<std::string_view, Draft, bool (*)(std::string_view, std::string_view)> drafts(
+      internal::NaturallyPrecedes);
   for (const NodeId id : kernels) {
     const Node node = graph.node(id);
     if (node.role == Role::kInserted) {

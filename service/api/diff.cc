@@ -104,6 +104,10 @@ absl::StatusOr<v1::DiffSide> Describe(const Side& side, std::string_view label) 
   message.set_is_lock(side.run == nullptr);
   message.set_has_times(side.has_times());
   CountKernels(side, message);
+  for (const Layout& layout : side.layouts) {
+    message.set_model_count(
+        std::max(message.model_count(), static_cast<int32_t>(layout.outline.models.size())));
+  }
   if (side.run != nullptr) {
     ASSIGN_OR_RETURN(const Selection selection, Selection::Of(*side.run, "", {}));
     *message.mutable_input() = selection.DescribeInput();

@@ -117,7 +117,9 @@ RunCounts StepsOf(const absl::flat_hash_map<RunCounts, int64_t>& tally) {
   int64_t total = 0;
   for (const auto& [counts, kernel_count] : sorted) total += kernel_count;
   for (const auto& [counts, kernel_count] : sorted) {
-    if (10 * kernel_count >= total && usual[0] % counts[0] == 0 && usual[1] % counts[1] == 0 &&
+    // One run is more likely that of a warm-up than the only step.
+    const int64_t least = counts == RunCounts{1, 1} ? (total + 2) / 3 : (total + 9) / 10;
+    if (kernel_count >= least && usual[0] % counts[0] == 0 && usual[1] % counts[1] == 0 &&
         usual[0] / counts[0] == usual[1] / counts[1])
       return counts;
   }

@@ -188,6 +188,15 @@ std::string RankClause(const v1::DiffResponse& response, const Ranks& ranks) {
   return fmt::format(" on rank{} {}", ranks.size() > 1 ? "s" : "", Ranges(ranks));
 }
 
+// Only where there are several to tell apart.
+std::string ModelClause(const v1::DiffResponse& response, const v1::Change& change, Quote quote) {
+  const bool is_gone = change.after_kernels().empty();
+  const std::string& model = (is_gone ? change.before_kernels(0) : change.after_kernels(0)).model();
+  if (model.empty() || (is_gone ? response.before() : response.after()).model_count() < 2)
+    return "";
+  return " in " + quote(printer::ShortenMiddle(model, kMaxNameWidth));
+}
+
 std::string Totals(const v1::DiffResponse& response) {
   std::vector<std::string> parts;
   for (const v1::ChangeTotal& total : response.totals()) {
@@ -212,16 +221,16 @@ std::string Sentence(const v1::DiffResponse& response, const v1::Change& change,
   std::string cost = CostClause(change.delta_ns());
   if (!response.before().has_times() && change.after_ns() > 0)
     cost = fmt::format(", taking {} a step", Duration(change.after_ns()));
-  return fmt::format("{}{}{}.", WhatHappened(change, quote), cost,
-                     RankClause(response, change.ranks()));
+  return fmt::format("{}{}{}{}.", WhatHappened(change, quote), ModelClause(response, change, quote),
+                     cost, RankClause(response, change.ranks()));
 }
 
 std::string Sentence(const v1::DiffResponse& response, const v1::ChangeGroup& group, Quote quote) {
   const v1::Change& change = response.changes(group.change_index());
   if (group.change_count() == 1) return Sentence(response, change, quote);
-  return fmt::format("{}. The same happened {} times in all{}{}.", WhatHappened(change, quote),
-                     Number(group.change_count()), CostClause(group.delta_ns()),
-                     RankClause(response, group.ranks()));
+  return fmt::format("{}{}. The same happened {} times in all{}{}.", WhatHappened(change, quote),
+                     ModelClause(response, change, quote), Number(group.change_count()),
+                     CostClause(group.delta_ns()), RankClause(response, group.ranks()));
 }
 
 std::string Sentence(const v1::ChangeCause& cause, Quote quote) {

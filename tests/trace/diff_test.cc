@@ -105,6 +105,19 @@ TEST(DiffTest, ModelsGoByTheirContents) {
   EXPECT_EQ(Changes("@x a b | c d", "@x a b | @y c | d"), Texts{"split 1 > 1,2"});
 }
 
+TEST(DiffTest, ModelsWithTheSameOperatorsGoByName) {
+  EXPECT_EQ(Changes("@x a b | @y a | b", "@x a | b | @y a b"),
+            (Texts{"split 0 > 0,1", "merged 1,2 > 2"}));
+}
+
+TEST(DiffTest, AnOperatorMayMoveFromTheTopLevelIntoAFunction) {
+  EXPECT_EQ(Changes("k | norm:~mul add", "k | step/norm:~mul step:~add"), Texts{});
+}
+
+TEST(DiffTest, AnEqualLayerIsTakenAsAddedAtTheEnd) {
+  EXPECT_EQ(Changes("a b | a b", "a b | a b | a b"), Texts{"added 2"});
+}
+
 TEST(DiffTest, AnEditedLineIsTheSameOperatorIfItsTypeAndPlaceAre) {
   const std::string before = "k | k | y=x*2~[mul] z=f(y)~[silu]";
   EXPECT_EQ(Changes(before, "k | k | u=x*3~[mul] z=f(u)~[silu]"), Texts{});

@@ -245,3 +245,24 @@ def test_a_bad_request_is_refused(server, proto, fields, message):
         list(channel.stream_stream("/opblame.v1.DiffService/Diff")(iter([request]), timeout=60))
     assert error.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert message in error.value.details()
+
+
+def test_a_warm_up_is_not_taken_for_the_step(opblame, tmp_path):
+    paths = []
+    for name, last in (("a", [["x", "y"]]), ("b", [["x"], ["y"]])):
+        run = RunFile().kernel("init", ["init"])
+        for number, operators in enumerate([["p"], ["q"], ["r"], ["s"], *last]):
+            run.kernel(f"k{number}", operators, runs=100)
+        paths.append(run.save(tmp_path / f"{name}.json"))
+    assert opblame.json("diff", *paths, status=1)["changes"][0]["delta_ns"] == "1000"
+
+
+def test_a_change_names_its_model_and_numbered_models_keep_their_order(opblame, tmp_path):
+    before = RunFile().kernel("k", ["a"], 1000, model="m1").kernel("k", ["a"], 9000, model="m2")
+    after = RunFile().kernel("k", ["a"], 1000, model="m9").kernel("k", ["a"], 9000, model="m10")
+    before.kernel("k", ["x", "y"], model="prefill")
+    after.kernel("k", ["x"], model="prefill").kernel("l", ["y"], model="prefill")
+    paths = before.save(tmp_path / "a.json"), after.save(tmp_path / "b.json")
+    response = opblame.json("diff", *paths, status=1)
+    assert response["timing_changes"] == []
+    assert "are now two in prefill, which" in response["changes"][0]["sentence"]

@@ -55,7 +55,7 @@ std::string_view TypeOf(std::string_view key) {
   if (const size_t open = key.rfind(" ["); open != kNone && key.ends_with(']'))
     return key.substr(open + 2, key.size() - open - 3);
   const size_t colon = key.rfind(": ");
-  return colon == kNone ? "" : key.substr(colon + 2);
+  return colon == kNone ? key : key.substr(colon + 2);
 }
 
 bool NaturallyPrecedes(std::string_view a, std::string_view b) {

@@ -14,7 +14,7 @@ namespace opblame::trace::internal {
 // "Conv" for "Conv_12", "copy" for "copy.3", and "Add" for "Add-op7". "fc1" stays.
 std::string_view WithoutCounter(std::string_view key);
 
-// "silu" for "mlp: y = silu(x) [silu]" and for "mlp: silu". Empty for a key of neither form.
+// "silu" for "mlp: y = silu(x) [silu]", for "mlp: silu", and for "silu" at the top level.
 std::string_view TypeOf(std::string_view key);
 
 // Byte order, except that "layer2" precedes "layer10".

@@ -37,6 +37,10 @@ class ModelPairer {
 
   std::vector<Pair> Run() && {
     PairEqual([&](int side, uint32_t i) { return std::pair(HashOf(side, i), At(side, i).name); });
+    // Or a split in one model and a merge in its like would pass as an exchange of their names.
+    PairEqual([&](int side, uint32_t i) {
+      return std::pair(Sorted(sides_[side].keys, At(side, i).operators), At(side, i).name);
+    });
     PairEqual([&](int side, uint32_t i) { return HashOf(side, i); });
     if (std::max(left_[0].size(), left_[1].size()) <= kMaxCompared) PairAlike();
     PairEqual([&](int side, uint32_t i) { return At(side, i).name; });

@@ -42,6 +42,13 @@ void SequenceAligner::Align(std::span<const Item> a, std::span<const Item> b,
     for (uint32_t& match : matches) match = offset++;
     return;
   }
+  // The start goes first, since equal layers are more often added at the end.
+  while (!a.empty() && !b.empty() && AreAlike(a.front(), b.front())) {
+    matches.front() = offset++;
+    a = a.subspan(1);
+    b = b.subspan(1);
+    matches = matches.subspan(1);
+  }
   while (!a.empty() && !b.empty() && AreAlike(a.back(), b.back())) {
     a = a.first(a.size() - 1);
     b = b.first(b.size() - 1);
