@@ -132,9 +132,15 @@ class RunBuilder final : public AscendRun {
   // With a million kernels, the time goes in waiting for memory. So the operators, which each step
   // touches, are added first and lie close together, and the rest is fetched ahead of its use.
   void AddFusedKernels() {
-    const size_t count = capture_->fusions.size();
+    std::vector<uint32_t> fused;  // Each once, though it may be reported any number of times.
+    std::vector<bool> is_listed(capture_->kernels.size());
+    for (const msprof::Fusion& fusion : capture_->fusions) {
+      if (!is_listed[fusion.kernel]) fused.push_back(fusion.kernel);
+      is_listed[fusion.kernel] = true;
+    }
+    const size_t count = fused.size();
     const auto kernel_at = [&](size_t i) -> const msprof::Kernel& {
-      return capture_->kernels[capture_->fusions[std::min(i, count - 1)].kernel];
+      return capture_->kernels[fused[std::min(i, count - 1)]];
     };
     for (size_t i = 0; i < count; ++i) {
       const msprof::Kernel& kernel = kernel_at(i);
@@ -147,7 +153,7 @@ class RunBuilder final : public AscendRun {
       const msprof::Kernel& near = kernel_at(i + kLookahead);
       __builtin_prefetch(names_[near.name].text.data());
       Prefetch(kernels_, HashOf(near));
-      NodeOfKernel(capture_->fusions[i].kernel);
+      NodeOfKernel(fused[i]);
     }
   }
 
