@@ -19,10 +19,10 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-def failure(call):
-    """The status with which `call()` must fail, as its code's name and its message."""
+def failure(call, /, *arguments, **options):
+    """The status with which the call must fail, as its code's name and its message."""
     try:
-        call()
+        call(*arguments, **options)
     except grpc.RpcError as error:
         return error.code().name, error.details()
     raise AssertionError("the call succeeded")
@@ -56,6 +56,9 @@ class Client:
             f"/{service.full_name}/{name}", serialize, response.FromString
         )
         return call(iter(requests), timeout=timeout, metadata=self.metadata)
+
+    def stream(self, file, method, requests):
+        return list(self.start(file, method, requests))
 
     def call(self, file, method, /, **fields):
         [response] = self.start(file, method, [fields])

@@ -74,7 +74,7 @@ def test_reading_makes_no_store(opblame, db):
 def test_names_are_unique_and_listed_in_byte_order(client):
     for name in ["b", "é", "B", "a b", "_"]:
         client.upload(numbered(1), name=name)
-    assert failure(lambda: client.upload(numbered(2), name="b"))[0] == "ALREADY_EXISTS"
+    assert failure(client.upload, numbered(2), name="b")[0] == "ALREADY_EXISTS"
     assert client.names() == ["B", "_", "a b", "b", "é"]
     page = client.call("runs", "ListRuns", page_size=2, page_token="_")
     assert ([run.name for run in page.runs], page.next_page_token) == (["a b", "b"], "b")
@@ -85,7 +85,7 @@ def test_deleting_leaves_no_row(client, db):
     assert all(db.sql(f"SELECT 1 FROM {table}") for table in TABLES)
     client.call("runs", "DeleteRun", name="a")
     assert not any(db.sql(f"SELECT 1 FROM {table}") for table in TABLES)
-    assert failure(lambda: client.call("runs", "DeleteRun", name="a"))[0] == "NOT_FOUND"
+    assert failure(client.call, "runs", "DeleteRun", name="a")[0] == "NOT_FOUND"
 
 
 def test_replicas_see_each_others_writes(serve, db):
@@ -97,15 +97,13 @@ def test_replicas_see_each_others_writes(serve, db):
     one.upload(run_file({"k": 3}, rank=1), name="a", add_ranks=True)
     assert times(other.kernels("a")) == {"k": 5}
     one.call("runs", "DeleteRun", name="a")
-    assert failure(lambda: other.kernels("a"))[0] == "NOT_FOUND"
+    assert failure(other.kernels, "a")[0] == "NOT_FOUND"
 
 
 def test_a_retry_succeeds_and_changes_nothing(client):
     first = client.upload(numbered(2), name="a", request_id="x")
     assert client.upload(numbered(2), name="a", request_id="x") == first
-    assert (
-        failure(lambda: client.upload(numbered(2), name="a", request_id="y"))[0] == "ALREADY_EXISTS"
-    )
+    assert failure(client.upload, numbered(2), name="a", request_id="y")[0] == "ALREADY_EXISTS"
     damaged = run_file({"k0": 5}, rank=1, problems=[{"kind": "p", "count": 2}])
     for _ in range(2):
         run = client.upload(damaged, name="a", add_ranks=True).run
@@ -125,7 +123,7 @@ def test_ranks_that_do_not_fit_are_refused(client):
         (run_file({"k": 1}), {"first_rank": -1}, "INVALID_ARGUMENT"),
         (run_file({"k": 1}), {"replace": True}, "INVALID_ARGUMENT"),
     ]:
-        assert failure(lambda: client.upload(files, name="a", add_ranks=True, **fields))[0] == code  # noqa: B023
+        assert failure(client.upload, files, name="a", add_ranks=True, **fields)[0] == code
     assert client.kernels("a") == before
 
 
@@ -190,7 +188,7 @@ def test_a_newer_store_is_refused_untouched(opblame, client, db):
     for command in (["serve", "--listen", "127.0.0.1:0"], ["runs", "a", "--delete"]):
         assert "schema version 99" in opblame.error(*command, "--db", db.location)
     # So also by a server that was running when a newer replica migrated it.
-    assert failure(lambda: client.upload(numbered(1), name="b"))[0] == "FAILED_PRECONDITION"
+    assert failure(client.upload, numbered(1), name="b")[0] == "FAILED_PRECONDITION"
     assert [db.sql(f"SELECT * FROM {table}") for table in TABLES] == before
 
 

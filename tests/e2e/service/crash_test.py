@@ -68,7 +68,7 @@ def test_fifty_kills_on_sqlite_lose_nothing(serve, tmp_path):
         for round_number in range(50):
             goal = len(job.acknowledged) + round_number % 2
             senders = [pool.submit(job.send_until_killed, server.client()) for _ in range(3)]
-            wait_until(lambda: len(job.acknowledged) >= goal)  # noqa: B023
+            wait_until(lambda goal=goal: len(job.acknowledged) >= goal)
             time.sleep(chance.uniform(0, 0.08))
             server.kill()
             for sender in senders:
@@ -159,7 +159,7 @@ def test_a_full_disk_is_reported_and_recovered_from(serve, tmp_path):
     client.upload(FILES, name="first")
     unlimited = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2**20, unlimited[1]))
-    code, message = failure(lambda: client.upload({"large": bytes(2**21)}, name="a"))
+    code, message = failure(client.upload, {"large": bytes(2**21)}, name="a")
     assert (code, "set TMPDIR to a folder with room" in message) == ("RESOURCE_EXHAUSTED", True)
 
     kept = ["first"]

@@ -24,7 +24,7 @@ def endless(name):
 def test_an_upload_is_refused_once_it_passes_the_limit(serve):
     server = serve("--max-upload", "1MiB")
     client = server.client()
-    code, message = failure(lambda: list(client.start("runs", "ImportRun", endless("a"))))
+    code, message = failure(client.stream, "runs", "ImportRun", endless("a"))
     assert (code, "1.00 MiB (--max-upload)" in message) == ("RESOURCE_EXHAUSTED", True)
     assert server.temporary_files() == []
     at_the_limit = numbered(1)["run.json"].ljust(2**20)
@@ -46,7 +46,7 @@ def test_an_archive_cannot_expand_past_the_limit(serve, file, method, request_):
         archive.writestr("zeros", bytes(2**21))
     client = serve(env={"OPBLAME_MAX_UPLOAD": "1MiB"}).client()
     requests = [request_, *chunks({"a.zip": packed.getvalue()})]
-    code, message = failure(lambda: list(client.start(file, method, requests)))
+    code, message = failure(client.stream, file, method, requests)
     assert (code, "a.zip unpacks past the limit" in message) == ("RESOURCE_EXHAUSTED", True)
 
 
@@ -57,10 +57,7 @@ def test_a_message_is_limited(serve):
     # Whether the first file is taken for the whole upload could be a matter of timing.
     after_a_file = [{"name": "b"}, *chunks(numbered(1)), {"chunk": {"data": bytes(2**14)}}]
     for requests in [large] + [after_a_file] * 100:
-        assert (
-            failure(lambda: list(client.start("runs", "ImportRun", requests)))[0]
-            == "RESOURCE_EXHAUSTED"
-        )  # noqa: B023
+        assert failure(client.stream, "runs", "ImportRun", requests)[0] == "RESOURCE_EXHAUSTED"
     assert client.names() == ["a"]
 
 
@@ -73,9 +70,7 @@ def test_the_command_line_fits_a_small_limit_on_messages(opblame, serve, tmp_pat
 def test_an_upload_that_ends_in_a_bad_message_is_not_kept(serve):
     client = serve().client()
     requests = [{"name": "a"}, *chunks(numbered(1)), b"\x7a\x03\x0a\x01\xff"]
-    assert (
-        failure(lambda: list(client.start("runs", "ImportRun", requests)))[0] == "INVALID_ARGUMENT"
-    )
+    assert failure(client.stream, "runs", "ImportRun", requests)[0] == "INVALID_ARGUMENT"
     assert client.names() == []
 
 
@@ -85,7 +80,7 @@ def test_imports_past_the_limit_are_refused_and_can_wait(opblame, serve, gate):
     client.upload(numbered(1), name="first")
     held = [client.start("runs", "ImportRun", stalled(gate, name)) for name in "ab"]
     server.wait_for_imports(2)
-    code, message = failure(lambda: client.upload(numbered(1), name="c"))
+    code, message = failure(client.upload, numbered(1), name="c")
     assert (code, "--max-imports" in message) == ("RESOURCE_EXHAUSTED", True)
     opblame.run("kernels", "run:first", "--server", server.address)
     command = ["import", EXAMPLE, "--name", "c", "--server", server.address, "--retry-for"]
@@ -103,7 +98,7 @@ def test_work_past_the_memory_limit_is_stopped(serve):
     server = serve("--max-memory", "100MiB")
     client = server.client()
     gigabyte = gzip.compress(numbered(1)["run.json"]) + gzip.compress(b" " * 2**24, 1) * 64
-    code, message = failure(lambda: client.upload({"run.json.gz": gigabyte}, name="a"))
+    code, message = failure(client.upload, {"run.json.gz": gigabyte}, name="a")
     assert (code, "--max-memory" in message) == ("RESOURCE_EXHAUSTED", True)
     assert client.health() == SERVING
     assert client.upload(numbered(100), name="a").run.kernel_count == 100

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 STORES = Path("tests/e2e/service/stores")
-DOCUMENTED = """kernels members ranks nodes steps kernel_stats kernel_memory fusion_records
-                problems notes""".split()
+GRAPH = ["nodes", "steps", "kernels", "members", "kernel_stats", "kernel_memory"]
+DOCUMENTED = [*GRAPH, "ranks", "fusion_records", "problems", "notes"]
 
 
 def contents(path):

@@ -12,7 +12,7 @@ def test_calls_are_counted_and_logged(serve):
     files = numbered(2)
     client.upload(files, name='a"b')
     client.kernels('a"b')
-    failure(lambda: client.kernels("no\nsuch"))
+    failure(client.kernels, "no\nsuch")
     metrics = server.metrics()
     assert metrics['opblame_calls_total{code="OK",method="ListKernels"}'] == 1
     assert metrics['opblame_calls_total{code="NOT_FOUND",method="ListKernels"}'] == 1
@@ -35,7 +35,7 @@ def test_a_log_that_nobody_reads_stalls_no_call(opblame, proto):
     with opblame.start("serve", "--listen", "127.0.0.1:0", **pipes) as process:
         client = Client(proto, process.stdout.readline().split()[-1])
         with client.channel:
-            codes = {failure(lambda: client.kernels("x" * 900))[0] for _ in range(300)}
+            codes = {failure(client.kernels, "x" * 900)[0] for _ in range(300)}
         process.terminate()
         assert process.wait(60) == 0
     assert codes == {"NOT_FOUND"}

@@ -61,7 +61,7 @@ def test_every_method_needs_a_token_and_health_needs_none(serve, proto, tokens):
     for token in (None, "wrong", READ[:-1], READ + "x"):
         client = server.client(token=token)
         for method in methods:
-            assert failure(lambda: client.call(*method))[0] == "UNAUTHENTICATED", method  # noqa: B023
+            assert failure(client.call, *method)[0] == "UNAUTHENTICATED", method
         assert client.health() == SERVING
 
 
@@ -247,8 +247,8 @@ def test_names_in_an_upload_are_only_labels(serve, tmp_path):
     before = files_in(secret.parent)
     for files in ({str(secret): run}, {"../outside/new.json": run}, {"a.tar": packed.getvalue()}):
         assert client.upload(files, name="a", replace=True).run.kernel_count == 2
-    assert failure(lambda: client.upload({str(secret): b""}, name="b"))[0] == "INVALID_ARGUMENT"
-    assert failure(lambda: client.kernels(str(secret)))[0] == "NOT_FOUND"
+    assert failure(client.upload, {str(secret): b""}, name="b")[0] == "INVALID_ARGUMENT"
+    assert failure(client.kernels, str(secret))[0] == "NOT_FOUND"
     assert files_in(secret.parent) == before
 
 
