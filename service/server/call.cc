@@ -30,11 +30,11 @@ grpc::Status ToGrpc(const absl::Status& status) {
 }
 
 std::string_view BearerToken(const grpc::ServerContextBase& wire) {
-  constexpr std::string_view kScheme = "bearer ";
+  constexpr absl::string_view kScheme = "bearer ";
   const auto header = wire.client_metadata().find("authorization");
   if (header == wire.client_metadata().end()) return "";
   const std::string_view value(header->second.data(), header->second.size());
-  if (!absl::StartsWithIgnoreCase({value.data(), value.size()}, kScheme.data())) return "";
+  if (!absl::StartsWithIgnoreCase({value.data(), value.size()}, kScheme)) return "";
   return parser::Trim(value.substr(kScheme.size()));
 }
 

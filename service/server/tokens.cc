@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <openssl/sha.h>
 
@@ -59,7 +60,6 @@ absl::StatusOr<std::map<std::string, Caller>> Parse(std::string_view text, std::
       return error("a line is `read TOKEN` or `write TOKEN`, and then perhaps a label");
     if (!IsToken(token) || token.starts_with('"') || token.starts_with('#'))
       return error("a token is ASCII letters, digits and marks, with no quotes around it");
-    if (line.find('\r') != std::string_view::npos) return error("lines must end in LF or CRLF");
     const Caller caller = {*access,
                            line.empty() ? fmt::format("line {}", number) : std::string(line)};
     if (!callers.try_emplace(DigestOf(token), caller).second)
@@ -72,7 +72,8 @@ absl::StatusOr<std::map<std::string, Caller>> Parse(std::string_view text, std::
 
 absl::StatusOr<bool> Tokens::Load(const std::string& path) {
   ASSIGN_OR_RETURN(const parser::File file, parser::File::Open(path));
-  ASSIGN_OR_RETURN(const std::string text, parser::ReadText(file, kMaxFileBytes));
+  ASSIGN_OR_RETURN(std::string text, parser::ReadText(file, kMaxFileBytes));
+  text = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
   ASSIGN_OR_RETURN(auto callers, Parse(text, file.name()));
   if (callers.empty()) {
     return absl::InvalidArgumentError(

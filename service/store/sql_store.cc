@@ -74,8 +74,7 @@ class SqlStore final : public Store {
     RETURN_IF_ERROR(engine_->BeginReading(*connection));
     ASSIGN_OR_RETURN(const std::optional<RunRow> row, FindRun(*connection, name));
     if (!row) return NoSuchRun(name);
-    const auto stored =
-        std::make_shared<StoredRun>(StoredRun{row->info, {.format = row->info.format}});
+    auto stored = std::make_shared<StoredRun>(StoredRun{row->info, {.format = row->info.format}});
     RETURN_IF_ERROR(RowReader(*connection, row->id, stored->run).ReadAll());
     cache_.Keep(stored, row->version);
     return stored;

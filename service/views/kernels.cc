@@ -112,7 +112,7 @@ Doc Ranks(const v1::ListKernelsResponse& response, int width) {
   const v1::Spread& spread = response.spread();
   if (spread.rank_count() < 2) return {};
   const int count = response.stragglers_size();
-  const Doc summary = printer::Paragraph(fmt::format(
+  Doc summary = printer::Paragraph(fmt::format(
       "{} took from {} (rank {}) to {} (rank {}); the median is {}. {}",
       Count(spread.rank_count(), "rank"), Duration(spread.min_ns()), spread.fastest_rank(),
       Duration(spread.max_ns()), spread.slowest_rank(), Duration(spread.median_ns()),

@@ -125,6 +125,7 @@ def test_the_command_line_sends_its_token(opblame, serve, tokens, tmp_path):
         f"\ufeffWRITE\t{WRITE}\r\n".encode(),
         f"  read-write   {WRITE}  the nightly job".encode("utf-16"),
         f"write,{WRITE},ci\n".encode(),
+        f"# Who may call.\rwrite {WRITE}\r".encode(),
     ],
 )
 def test_tokens_as_people_save_them(serve, tokens, saved):
