@@ -111,7 +111,7 @@ TEST(DiffTest, ModelsWithTheSameOperatorsGoByName) {
 }
 
 TEST(DiffTest, AnOperatorMayMoveFromTheTopLevelIntoAFunction) {
-  EXPECT_EQ(Changes("k | norm:~mul add", "k | step/norm:~mul step:~add"), Texts{});
+  EXPECT_EQ(Changes("k | k | norm:~mul add", "k | k | step/norm:~mul step:~add"), Texts{});
 }
 
 TEST(DiffTest, AnEqualLayerIsTakenAsAddedAtTheEnd) {

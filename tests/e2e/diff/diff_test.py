@@ -30,7 +30,8 @@ def broken(tmp_path):
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_a_run_equals_itself_in_every_form(opblame, tmp_path, example):
     opblame.run("import", example, "--name", "kept")
-    archive = shutil.make_archive(tmp_path / "run", "gztar", example)
+    copy = shutil.copytree(example, tmp_path / "copy")  # Under Bazel the example is links.
+    archive = shutil.make_archive(tmp_path / "run", "gztar", copy)
     saved = tmp_path / "saved.json"
     saved.write_text(opblame.text("save", example))
     for other in (example, "run:kept", archive, saved):
