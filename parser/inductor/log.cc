@@ -148,7 +148,7 @@ class Reader {
     std::vector<std::string> values;
     Cursor json(record.body);
     json.ForEachElement([&] { values.push_back(json.String()); });
-    if (values.size() == 2) strings_[values[1]] = values[0];
+    if (values.size() == 2) strings_[values[1]] = values[0].substr(0, internal::kMaxFrameTextBytes);
   }
 
   Frame ReadFrame(Cursor& json) {
@@ -159,7 +159,7 @@ class Reader {
       if (key == "loc") frame.code = json.String();
       if (key == "filename") frame.file = strings_[json.String()];
     });
-    return frame;
+    return Shortened(std::move(frame));
   }
 
   void StartCompilation(const Record& record) {

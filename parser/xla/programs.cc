@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <iterator>
 #include <tuple>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include "parser/xla/xplane.h"
@@ -30,6 +30,20 @@ bool DoesWork(std::string_view opcode) {
       "add-dependency",    "after-all",   "bitcast",   "constant",
       "get-tuple-element", "opt-barrier", "parameter", "tuple"};
   return !IsControlFlow(opcode) && std::ranges::count(kFree, opcode) == 0;
+}
+
+using Links = std::vector<std::vector<uint32_t>>;  // From each computation to others.
+
+std::vector<bool> Reach(std::vector<uint32_t> pending, const Links& links) {
+  std::vector<bool> is_reached(links.size());
+  while (!pending.empty()) {
+    const uint32_t next = pending.back();
+    pending.pop_back();
+    if (is_reached[next]) continue;
+    is_reached[next] = true;
+    pending.insert(pending.end(), links[next].begin(), links[next].end());
+  }
+  return is_reached;
 }
 
 // A module, and the times of its instructions as they are found.
@@ -55,12 +69,17 @@ class TimedModule {
   Program Finish(bool untimed, bool loops_span_their_bodies) && {
     Program program;
     const std::vector<bool> is_code = CodeComputations();
+    const std::vector<bool> has_run = ComputationsThatRan();
+    const auto body_ran = [&](const Instruction& loop) {
+      return IsControlFlow(loop.opcode) &&
+             std::ranges::any_of(loop.callees, [&](uint32_t callee) { return has_run[callee]; });
+    };
     for (uint32_t c = 0; c < module_.computations.size(); ++c) {
       const std::vector<Instruction>& instructions = module_.computations[c].instructions;
       for (uint32_t i = 0; i < instructions.size(); ++i) {
         const Instruction& instruction = instructions[i];
         if (const auto ran = times_.find(&instruction); ran != times_.end()) {
-          if (loops_span_their_bodies && BodyRan(instruction)) continue;
+          if (loops_span_their_bodies && body_ran(instruction)) continue;
           program.kernels.push_back({c, i, std::move(ran->second)});
         } else if (is_code[c] &&
                    (untimed ? DoesWork(instruction.opcode) : instruction.opcode == "fusion")) {
@@ -75,36 +94,33 @@ class TimedModule {
  private:
   // Those whose instructions run one by one: all but the insides of fusions and reductions.
   std::vector<bool> CodeComputations() const {
-    std::vector<bool> is_code(module_.computations.size());
-    std::vector<uint32_t> pending;
-    if (!is_code.empty()) pending.push_back(module_.entry);
-    while (!pending.empty()) {
-      const uint32_t next = pending.back();
-      pending.pop_back();
-      if (is_code[next]) continue;
-      is_code[next] = true;
-      for (const Instruction& instruction : module_.computations[next].instructions) {
-        if (!IsControlFlow(instruction.opcode)) continue;
-        pending.insert(pending.end(), instruction.callees.begin(), instruction.callees.end());
-      }
-    }
-    return is_code;
+    if (module_.computations.empty()) return {};
+    return Reach({module_.entry}, Callees());
   }
 
-  bool BodyRan(const Instruction& instruction) const {
-    std::vector<const Instruction*> pending = {&instruction};
-    absl::flat_hash_set<const Instruction*> seen = {&instruction};
-    while (!pending.empty()) {
-      const Instruction& next = *pending.back();
-      pending.pop_back();
-      if (!IsControlFlow(next.opcode)) continue;
-      for (const Instruction* member : MembersOf(module_, next)) {
-        if (!seen.insert(member).second) continue;
-        if (times_.contains(member)) return true;
-        pending.push_back(member);
+  // Those with an instruction that has times, also by way of loops and calls.
+  std::vector<bool> ComputationsThatRan() const {
+    const Links callees = Callees();
+    Links callers(callees.size());
+    std::vector<uint32_t> timed;
+    const auto has_times = [&](const Instruction& one) { return times_.contains(&one); };
+    for (uint32_t c = 0; c < callees.size(); ++c) {
+      if (std::ranges::any_of(module_.computations[c].instructions, has_times)) timed.push_back(c);
+      for (const uint32_t callee : callees[c]) callers[callee].push_back(c);
+    }
+    return Reach(std::move(timed), callers);
+  }
+
+  // By way of loops and calls.
+  Links Callees() const {
+    Links callees(module_.computations.size());
+    for (uint32_t c = 0; c < callees.size(); ++c) {
+      for (const Instruction& instruction : module_.computations[c].instructions) {
+        if (IsControlFlow(instruction.opcode))
+          std::ranges::copy(instruction.callees, std::back_inserter(callees[c]));
       }
     }
-    return false;
+    return callees;
   }
 
   Module module_;  // Moving it leaves its instructions where they are.

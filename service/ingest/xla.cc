@@ -54,15 +54,19 @@ class ProgramImporter {
         compilation_(module_.program_id ? std::to_string(*module_.program_id) : ""),
         builder_(builder) {}
 
-  void Run() {
+  // Each member that it meets is taken from `allowance`. False if that runs out.
+  bool Run(int64_t& allowance) {
     std::vector<std::vector<const Instruction*>> contents;
     contents.reserve(program_.kernels.size());
-    for (const xla::Kernel& kernel : program_.kernels)
-      contents.push_back(Contents(InstructionOf(kernel)));
+    for (const xla::Kernel& kernel : program_.kernels) {
+      contents.push_back(Contents(InstructionOf(kernel), allowance));
+      if (allowance < 0) return false;
+    }
     AddOperations(contents);
     for (size_t i = 0; i < contents.size(); ++i) {
       AddTimes(AddKernel(contents[i]), program_.kernels[i].times, builder_);
     }
+    return true;
   }
 
  private:
@@ -79,11 +83,13 @@ class ProgramImporter {
   }
 
   // The instruction, and then everything nested in it.
-  std::vector<const Instruction*> Contents(const Instruction& instruction) const {
+  std::vector<const Instruction*> Contents(const Instruction& instruction,
+                                           int64_t& allowance) const {
     std::vector<const Instruction*> all = {&instruction};
     absl::flat_hash_set<const Instruction*> seen = {&instruction};
-    for (size_t i = 0; i < all.size(); ++i) {
+    for (size_t i = 0; i < all.size() && allowance >= 0; ++i) {
       for (const Instruction* member : MembersOf(module_, *all[i])) {
+        --allowance;
         if (seen.insert(member).second) all.push_back(member);
       }
     }
@@ -238,10 +244,27 @@ void AddNotes(const xla::Programs& read, std::vector<std::string>& notes) {
   }
 }
 
+// Every kernel has its own copy of what it calls, so a small input could make a huge graph.
+int64_t MemberAllowance(const xla::Programs& read) {
+  int64_t allowance = 1'000'000;
+  for (const xla::Program& program : read.programs) {
+    for (const xla::Computation& computation : program.module.computations)
+      allowance += 32 * std::ssize(computation.instructions);
+  }
+  return allowance;
+}
+
 absl::StatusOr<Run> Read(std::span<const parser::File> files) {
   Builder builder;
   ASSIGN_OR_RETURN(const xla::Programs read, xla::ReadPrograms(files, builder.run().problems));
-  for (const xla::Program& program : read.programs) ProgramImporter(program, builder).Run();
+  int64_t allowance = MemberAllowance(read);
+  for (const xla::Program& program : read.programs) {
+    if (ProgramImporter(program, builder).Run(allowance)) continue;
+    return absl::ResourceExhaustedError(fmt::format(
+        "{}: the kernels of {} share computations so often that they have more than the limit of "
+        "{} members; give the module as XLA wrote it after optimising",
+        files[0].name(), program.module.name, MemberAllowance(read)));
+  }
   for (const xla::Unjoined& events : read.unjoined) {
     const NodeId kernel =
         builder.AddNode({.kind = NodeKind::kKernel,

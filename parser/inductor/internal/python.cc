@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <absl/strings/ascii.h>
 
@@ -40,7 +41,7 @@ Frame ParseComment(std::string_view text) {
   Frame frame = ParseFileAndLine(place.substr(0, in));
   frame.function = place.substr(std::min(in + 4, place.size()));
   frame.code = Trim(text);
-  return frame;
+  return Shortened(std::move(frame));
 }
 
 // "aten.mm" for "torch.ops.aten.mm.default(a, b)", "pow" for "x.pow(2)", and "*" for "a * b".
@@ -73,6 +74,13 @@ bool IsIdentifierPart(char character) {
   return absl::ascii_isalnum(character) || character == '_' || !absl::ascii_isascii(character);
 }
 
+Frame Shortened(Frame frame) {
+  for (std::string* text : {&frame.file, &frame.function, &frame.code, &frame.marked}) {
+    if (text->size() > kMaxFrameTextBytes) *text = text->substr(0, kMaxFrameTextBytes);
+  }
+  return frame;
+}
+
 Stack ParseTraceback(std::string_view text) {
   Stack stack;
   std::string_view code;  // Of the last frame, with its indent, while the next line may mark it.
@@ -92,6 +100,7 @@ Stack ParseTraceback(std::string_view text) {
       code = {};
     }
   }
+  for (Frame& frame : stack) frame = Shortened(std::move(frame));
   return stack;
 }
 

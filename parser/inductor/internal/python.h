@@ -20,6 +20,10 @@ struct Frame {
   bool operator==(const Frame&) const = default;
 };
 
+// A frame is copied for each of its nodes, so its texts are cut, or they could fill the memory.
+inline constexpr size_t kMaxFrameTextBytes = 2048;
+Frame Shortened(Frame frame);
+
 // Outermost first.
 using Stack = std::vector<Frame>;
 

@@ -5,9 +5,10 @@
 namespace opblame::parser::xla::internal {
 namespace {
 
-template <typename T>
-T ById(const std::vector<T>& items, uint64_t id) {
-  return id - 1 < items.size() ? items[id - 1] : T();
+// Each frame has its own copy, so one long name could otherwise fill the memory.
+std::string NameById(const std::vector<std::string>& names, uint64_t id) {
+  constexpr size_t kMaxNameBytes = 1024;
+  return id - 1 < names.size() ? names[id - 1].substr(0, kMaxNameBytes) : "";
 }
 
 int32_t AsLine(uint64_t line) { return line <= INT32_MAX ? static_cast<int32_t>(line) : 0; }
@@ -17,9 +18,11 @@ int32_t AsLine(uint64_t line) { return line <= INT32_MAX ? static_cast<int32_t>(
 void SetFrames(const FrameTable& table, const std::vector<SourceMetadata>& sources, Module& module,
                Place place, Problems& problems) {
   for (const auto& [location_id, parent_id] : table.frames) {
-    const FrameTable::Location location = ById(table.locations, location_id);
-    Frame frame = {ById(table.files, location.file_id), ById(table.functions, location.function_id),
-                   AsLine(location.line)};
+    const FrameTable::Location location = location_id - 1 < table.locations.size()
+                                              ? table.locations[location_id - 1]
+                                              : FrameTable::Location();
+    Frame frame = {NameById(table.files, location.file_id),
+                   NameById(table.functions, location.function_id), AsLine(location.line)};
     if (parent_id - 1 < module.frames.size()) frame.caller = parent_id - 1;
     module.frames.push_back(std::move(frame));
   }
