@@ -83,4 +83,13 @@ std::vector<StepId> Graph::Collect(StepId last, StepId StoredStep::* previous) c
   return ids;
 }
 
+std::vector<NodeId> MembersOf(const Graph& graph, NodeId kernel) {
+  std::vector<NodeId> members;
+  for (const StepId id : graph.StepsInto(kernel)) {
+    const NodeId parent = graph.step(id).from;
+    if (graph.kind(parent) == NodeKind::kOperator) members.push_back(parent);
+  }
+  return members;
+}
+
 }  // namespace opblame::trace

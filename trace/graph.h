@@ -120,4 +120,7 @@ class Graph {
   std::vector<StoredStep> steps_;
 };
 
+// The operators from which `kernel` was directly made, in order. One can occur twice.
+std::vector<NodeId> MembersOf(const Graph& graph, NodeId kernel);
+
 }  // namespace opblame::trace

@@ -21,15 +21,6 @@ std::string_view KeyOf(const Node& node) {
   return node.match_key.empty() ? node.text : node.match_key;
 }
 
-std::vector<NodeId> DirectMembers(const Graph& graph, NodeId kernel) {
-  std::vector<NodeId> members;
-  for (const StepId id : graph.StepsInto(kernel)) {
-    const NodeId parent = graph.step(id).from;
-    if (graph.kind(parent) == NodeKind::kOperator) members.push_back(parent);
-  }
-  return members;
-}
-
 // The kernel's members, if they are made from nothing. That common case needs no search.
 std::vector<NodeId> RootMembers(const Graph& graph, NodeId kernel) {
   std::vector<NodeId> members = graph.StepsInto(kernel);
@@ -46,7 +37,7 @@ std::vector<NodeId> OriginsOf(const Graph& graph, NodeId kernel, Role role) {
   std::vector<NodeId> origins = RootMembers(graph, kernel);
   if (origins.empty()) origins = OriginOperators(graph, kernel);
   if (origins.empty()) origins = OriginLines(graph, kernel);
-  if (origins.empty()) origins = DirectMembers(graph, kernel);
+  if (origins.empty()) origins = MembersOf(graph, kernel);
   if (origins.empty() && role != Role::kUnknown) origins = {kernel};
   std::ranges::sort(origins);
   origins.erase(std::ranges::unique(origins).begin(), origins.end());
@@ -56,7 +47,7 @@ std::vector<NodeId> OriginsOf(const Graph& graph, NodeId kernel, Role role) {
 // What it does, if its members say. Otherwise there is only its own key.
 std::string LabelOfInserted(const Graph& graph, NodeId kernel) {
   std::vector<std::string_view> keys;
-  for (const NodeId member : DirectMembers(graph, kernel))
+  for (const NodeId member : MembersOf(graph, kernel))
     keys.push_back(internal::WithoutCounter(KeyOf(graph.node(member))));
   if (keys.empty()) keys.push_back(internal::WithoutCounter(KeyOf(graph.node(kernel))));
   std::ranges::sort(keys);

@@ -14,6 +14,7 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         "//parser/io",
+        "//parser/spelling",
         "@system_libs//:absl",
         "@system_libs//:fmt",
         "@system_libs//:rapidjson",

@@ -46,7 +46,8 @@ absl::StatusOr<ValueId> Resolve(const Session& session, std::string_view paramet
     const Binding& binding = flow.bindings[name];
     if (binding.latest != binding.source) return binding.latest;
     if (session.destination.Has(name)) {
-      return absl::FailedPreconditionError(fmt::format("no rule makes `{}`", parameter));
+      return absl::FailedPreconditionError(
+          fmt::format("no rule makes `{}`; add one for it", parameter));
     }
     if (binding.source != kNone) {
       return absl::NotFoundError(
@@ -58,9 +59,9 @@ absl::StatusOr<ValueId> Resolve(const Session& session, std::string_view paramet
     if (session.outputs[name] != kNone) results.push_back(name);
   }
   const std::string near = SuggestName(parameter, NameIndex(names, results), names);
-  return absl::NotFoundError(
-      fmt::format("the rules make no `{}`{}", parameter,
-                  near.empty() ? "" : fmt::format("; did you mean `{}`?", near)));
+  return absl::NotFoundError(fmt::format("the rules make no `{}`{}", parameter,
+                                         near.empty() ? "; expand the rules to see what they make"
+                                                      : fmt::format("; did you mean `{}`?", near)));
 }
 
 }  // namespace

@@ -59,8 +59,8 @@ absl::StatusOr<std::string> ReadSafetensorsHeader(const File& file) {
     return status;
   if (bytes.size() < kLengthBytes + length) {
     return absl::DataLossError(
-        fmt::format("{}: the file ends at byte {}, inside its header of {} bytes", file.name(),
-                    bytes.size(), length));
+        fmt::format("{}: the file ends at byte {}, inside its header of {} bytes; fetch it again",
+                    file.name(), bytes.size(), length));
   }
   return bytes;
 }
@@ -119,8 +119,10 @@ absl::StatusOr<std::vector<File>> ChooseInventoryFiles(std::string_view folder,
                                 [&](auto extension) { return HasExtension(file, extension); });
   });
   if (files.empty()) {
-    return absl::NotFoundError(fmt::format(
-        "{}: the folder has no .safetensors, .metadata or .safetensors.index.json file", folder));
+    return absl::NotFoundError(
+        fmt::format("{}: the folder has no .safetensors, .metadata or .safetensors.index.json "
+                    "file; name the checkpoint's folder, or a TSV or JSON list of tensors",
+                    folder));
   }
   const auto depth = [](const File& file) { return std::ranges::count(file.name(), '/'); };
   const auto parent = [](const File& file) {

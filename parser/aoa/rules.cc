@@ -8,6 +8,7 @@
 #include <rapidjson/reader.h>
 
 #include "parser/aoa/formats/text_input.h"
+#include "parser/io/syntax_error.h"
 #include "parser/io/text.h"
 
 namespace opblame::parser::aoa {
@@ -60,7 +61,7 @@ class JsonRules : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonRul
 
   absl::Status Parse() {
     const rapidjson::ParseResult result = rapidjson::Reader().Parse<kJsonFlags>(stream_, *this);
-    if (!complaint_.empty()) return ErrorAt(rules_.file, text_, result.Offset(), complaint_);
+    if (!complaint_.empty()) return SyntaxError(rules_.file, text_, result.Offset(), complaint_);
     if (result.IsError()) return JsonError(rules_.file, text_, result);
     if (has_list_) return absl::OkStatus();
     return absl::InvalidArgumentError(rules_.file + ": the JSON object has no \"aoa_statements\"");

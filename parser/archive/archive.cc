@@ -85,8 +85,9 @@ class Unpacker {
     if (archive_read_open1(source.get()) != ARCHIVE_OK) {
       if (!source.status().ok()) return source.status();
       return absl::InvalidArgumentError(
-          fmt::format("{} is no zip or tar archive, or is damaged at its start: {}", file.name(),
-                      source.Error()));
+          fmt::format("{} is no zip or tar archive, or is damaged at its start: {}; copy it again, "
+                      "or unpack it and give the folder",
+                      file.name(), source.Error()));
     }
     archive_entry* entry = nullptr;
     int code = 0;
@@ -151,9 +152,9 @@ class Unpacker {
   }
 
   absl::Status TooLarge(const File& file) const {
-    return absl::ResourceExhaustedError(
-        fmt::format("{} unpacks past the limit of {} bytes or {} files", file.name(),
-                    limits_.max_bytes, limits_.max_file_count));
+    return absl::ResourceExhaustedError(fmt::format(
+        "{} unpacks past the limit of {} bytes or {} files; unpack it, and give the folder",
+        file.name(), limits_.max_bytes, limits_.max_file_count));
   }
 
   Problems& problems_;

@@ -28,6 +28,9 @@ class File {
   // A file on disk, named by `path`. Pipes, and "-" for standard input, are read whole at once.
   static absl::StatusOr<File> Open(const std::filesystem::path& path);
 
+  // The same bytes under another name.
+  File Renamed(std::string_view name) const { return {name, size_, reader_}; }
+
   // What messages call the file, in valid UTF-8. Folders are separated by '/'.
   const std::string& name() const { return name_; }
   uint64_t size() const { return size_; }

@@ -36,10 +36,14 @@ struct Spool::Descriptor {
 };
 
 absl::Status Spool::Create(const std::function<absl::Status(const std::string& path)>& open) {
+  // Even a kill cannot leave behind a file that never had a name. Not every file system has those.
+  int number = open ? -1 : ::open(TemporaryFolder().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  const bool is_nameless = number >= 0;
   std::string path = TemporaryFolder() + "/opblame.XXXXXX";
-  const int number = mkostemp(path.data(), O_CLOEXEC);
+  if (!is_nameless) number = mkostemp(path.data(), O_CLOEXEC);
   if (number < 0) return CannotWrite(errno);
   descriptor_ = std::make_shared<Descriptor>(number);
+  if (is_nameless) return absl::OkStatus();
   absl::Status status = open ? open(path) : absl::OkStatus();
   unlink(path.c_str());
   return status;

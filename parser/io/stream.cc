@@ -41,9 +41,9 @@ class Stream::Inflater {
         if (zlib_.avail_in == 0 || *zlib_.next_in == 0) return 0;
         inflateReset(&zlib_);
       } else if (result_ != Z_OK) {
-        return absl::DataLossError(fmt::format("{}: the gzip data is {} at byte {}", file.name(),
-                                               result_ == Z_BUF_ERROR ? "cut off" : "damaged",
-                                               offset - zlib_.avail_in));
+        return absl::DataLossError(
+            fmt::format("{}: the gzip data is {} at byte {}; copy the file again", file.name(),
+                        result_ == Z_BUF_ERROR ? "cut off" : "damaged", offset - zlib_.avail_in));
       }
       result_ = inflate(&zlib_, Z_NO_FLUSH);
     }

@@ -95,6 +95,14 @@ std::string ToValidUtf8(std::string_view text) {
   return valid;
 }
 
+void MendLineEnds(std::string& text) {
+  for (size_t begin = text.find('\r'); begin != std::string::npos;) {
+    const size_t end = std::min(text.find_first_not_of('\r', begin), text.size());
+    if (text[end] != '\n') std::fill_n(&text[begin], end - begin, '\n');
+    begin = text.find('\r', end);
+  }
+}
+
 std::string_view TakeLine(std::string_view& text) {
   std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(line.size() + 1, text.size()));

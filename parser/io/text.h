@@ -24,6 +24,9 @@ absl::StatusOr<std::string> ToUtf8(std::string bytes, const char* encoding);
 // `text` with each byte that is not part of valid UTF-8 spelled out, as in "\xff".
 std::string ToValidUtf8(std::string_view text);
 
+// Turns the lone CRs of old Mac files into LFs. Offsets stay as they are.
+void MendLineEnds(std::string& text);
+
 // Removes the first line from `text`, and returns it without its LF or CRLF.
 std::string_view TakeLine(std::string_view& text);
 

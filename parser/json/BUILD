@@ -20,5 +20,6 @@ cc_library(
     deps = [
         "//parser/io",
         "@system_libs//:absl",
+        "@system_libs//:utf8proc",
     ],
 )

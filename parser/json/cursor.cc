@@ -1,5 +1,7 @@
 #include "parser/json/cursor.h"
 
+#include <utf8proc.h>
+
 #include <array>
 #include <bit>
 #include <charconv>
@@ -65,10 +67,9 @@ std::optional<char32_t> TakeCodePoint(std::string_view& text) {
 }
 
 void AppendUtf8(char32_t code, std::string& text) {
-  constexpr std::array<unsigned, 4> kLeads = {0x00, 0xC0, 0xE0, 0xF0};
-  int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  text += static_cast<char>(kLeads[trailing] | code >> 6 * trailing);
-  while (trailing-- > 0) text += static_cast<char>(0x80 | (code >> 6 * trailing & 0x3F));
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  text.append(bytes.begin(),
+              bytes.begin() + utf8proc_encode_char(static_cast<int32_t>(code), bytes.data()));
 }
 
 // The common case of Scaled: digits, with no more after the point than are wanted.

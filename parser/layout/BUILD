@@ -7,13 +7,11 @@ cc_library(
         "doc_json.cc",
         "internal/json.cc",
         "internal/json.h",
-        "syntax_error.cc",
         "tree_json.cc",
     ],
     hdrs = [
         "doc_json.h",
         "records.h",
-        "syntax_error.h",
         "tree_json.h",
     ],
     linkstatic = True,

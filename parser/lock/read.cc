@@ -214,7 +214,7 @@ bool IsLock(const File& file) {
 absl::StatusOr<Lock> Read(const File& file) {
   absl::StatusOr<std::string> text = ReadText(file);
   if (!text.ok()) return text.status();
-  if (text->find('\n') == std::string::npos) std::ranges::replace(*text, '\r', '\n');
+  MendLineEnds(*text);
   return Reader(file.name()).Run(*text);
 }
 

@@ -12,6 +12,7 @@ cc_library(
     linkstatic = True,
     visibility = ["//visibility:public"],
     deps = [
+        "//parser/io",
         "//parser/layout",
         "@system_libs//:absl",
         "@system_libs//:fmt",

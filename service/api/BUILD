@@ -22,6 +22,7 @@ cc_library(
         "//service/pprof",
         "//service/printing",
         "//service/run",
+        "//service/stacks",
         "//service/store",
         "//service/views",
         "//trace",

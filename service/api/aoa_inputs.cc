@@ -17,7 +17,7 @@ std::vector<File> FilesOf(std::span<const File> files, std::string_view role) {
   std::vector<File> chosen;
   for (const File& file : files) {
     if (file.name().starts_with(role))
-      chosen.push_back(Renamed(file, file.name().substr(role.size())));
+      chosen.push_back(file.Renamed(file.name().substr(role.size())));
   }
   return chosen;
 }
@@ -47,12 +47,6 @@ absl::StatusOr<AoaInputs> AoaInputs::Read(std::span<const File> files, bool reve
     ASSIGN_OR_RETURN(inputs.save_rules, parser::aoa::ReadRules(save_rules[0]));
   }
   return inputs;
-}
-
-File Renamed(const File& file, std::string_view name) {
-  return {name, file.size(), [file](uint64_t offset, std::span<char> buffer) {
-            return file.Read(offset, buffer).status();
-          }};
 }
 
 }  // namespace opblame::api

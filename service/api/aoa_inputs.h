@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <span>
-#include <string_view>
 
 #include <absl/status/statusor.h>
 
@@ -26,8 +25,5 @@ struct AoaInputs {
   std::optional<parser::aoa::Inventory> destination;
   std::optional<parser::aoa::Rules> save_rules;
 };
-
-// The same bytes under another name.
-parser::File Renamed(const parser::File& file, std::string_view name);
 
 }  // namespace opblame::api

@@ -25,12 +25,6 @@ namespace {
 
 constexpr std::array<std::string_view, 2> kSideNames = {"before", "after"};
 
-parser::File Renamed(std::string_view name, const parser::File& file) {
-  return {name, file.size(), [file](uint64_t offset, std::span<char> buffer) {
-            return file.Read(offset, buffer).status();
-          }};
-}
-
 absl::StatusOr<std::array<std::vector<parser::File>, 2>> FilesBySide(const Context& context) {
   std::array<std::vector<parser::File>, 2> files;
   for (const parser::File& file : context.files) {
@@ -41,7 +35,7 @@ absl::StatusOr<std::array<std::vector<parser::File>, 2>> FilesBySide(const Conte
       return absl::InvalidArgumentError(
           fmt::format("the name of {} must start with `before/` or `after/`", name));
     }
-    files[side - kSideNames.begin()].push_back(Renamed(name.substr(slash + 1), file));
+    files[side - kSideNames.begin()].push_back(file.Renamed(name.substr(slash + 1)));
   }
   return files;
 }
@@ -146,7 +140,7 @@ int64_t UnchangedCount(std::span<const Comparison> comparisons) {
 }  // namespace
 
 parser::File OnSide(int side, const parser::File& file) {
-  return Renamed(fmt::format("{}/{}", kSideNames[side], file.name()), file);
+  return file.Renamed(fmt::format("{}/{}", kSideNames[side], file.name()));
 }
 
 absl::StatusOr<v1::DiffResponse> Diff(const Context& context, const v1::DiffRequest& request) {

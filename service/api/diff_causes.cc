@@ -39,7 +39,7 @@ CauseFinder::CauseFinder(const Comparison& comparison) : comparison_(comparison)
     const Run* run = comparison.halves[side].side->run.get();
     for (trace::NodeId id = 0; run != nullptr && id < run->graph.node_count(); ++id) {
       if (run->graph.kind(id) == trace::NodeKind::kStatement &&
-          run->graph.node(id).op_type == "graph break")
+          run->graph.node(id).op_type == kGraphBreak)
         breaks_[side].push_back(run->graph.node(id));
     }
   }

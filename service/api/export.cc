@@ -50,9 +50,10 @@ v1::ExportedFile Exported(std::string_view name, int64_t size_bytes) {
 absl::StatusOr<std::vector<msprof::CaptureFiles>> CapturesFor(const Context& context,
                                                               const v1::ExportRequest& request,
                                                               parser::Problems& problems) {
-  constexpr std::string_view kOthers = "or ask for the format html or pprof";
+  constexpr std::string_view kOthers = "or ask for --format html or pprof";
   if (!request.model().empty() || !request.ranks().empty())
-    return absl::InvalidArgumentError("only html and pprof can be narrowed to a model or ranks");
+    return absl::InvalidArgumentError(
+        "only html and pprof can be narrowed to a model or ranks; leave out --model and --rank");
   if (!request.run().empty()) {
     if (!context.files.empty())
       return absl::InvalidArgumentError(
@@ -62,7 +63,8 @@ absl::StatusOr<std::vector<msprof::CaptureFiles>> CapturesFor(const Context& con
                     "the Ascend capture itself, {}",
                     request.run(), kOthers));
   }
-  auto captures = ingest::FindRawCaptures(context.files, context.limits, "this format", problems);
+  auto captures = ingest::FindRawCaptures(context.files, context.limits,
+                                          "an export to csv, timeline or db", problems);
   if (!absl::IsFailedPrecondition(captures.status())) return captures;
   return absl::FailedPreconditionError(
       fmt::format("{}, {}", std::string(captures.status().message()), kOthers));
@@ -133,9 +135,7 @@ absl::StatusOr<v1::ExportResponse> ExportRun(const Context& context,
     name = pprof::kFileName;
     ASSIGN_OR_RETURN(bytes, pprof::Encode(profile));
   }
-  constexpr size_t kPieceBytes = 1 << 20;  // Each piece is one gRPC message.
-  for (size_t offset = 0; offset < bytes.size(); offset += kPieceBytes)
-    RETURN_IF_ERROR(context.output(name, std::string_view(bytes).substr(offset, kPieceBytes)));
+  RETURN_IF_ERROR(context.output(name, bytes));
 
   *response.add_files() = Exported(name, std::ssize(bytes));
   for (const stacks::Kernel& kernel : profile.kernels)

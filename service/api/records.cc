@@ -100,7 +100,9 @@ absl::Status ListRaw(const Context& context, const v1::ListRecordsRequest& reque
                               fmt::format("listing `{}`", request.family()), problems));
   if (!request.model().empty() || !request.ranks().empty()) {
     return absl::InvalidArgumentError(
-        fmt::format("only {} records can be chosen by model or rank", msprof::kFusionFamily));
+        fmt::format("only {} records can be chosen by model or rank; leave out --model and --rank, "
+                    "or use --name",
+                    msprof::kFusionFamily));
   }
   const NamePattern pattern(request.name_filter());
   const auto matches = [&](const msprof::RawField& field) { return pattern.Matches(field.value); };

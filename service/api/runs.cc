@@ -51,7 +51,9 @@ absl::Status RefuseDamage(const parser::Problems& problems) {
     message += fmt::format("; {} × {} ({}: {})", problem.count, problem.kind, problem.file,
                            problem.message);
   }
-  return problems.list().empty() ? absl::OkStatus() : absl::DataLossError(message);
+  return problems.list().empty()
+             ? absl::OkStatus()
+             : absl::DataLossError(message + "; mend the input, or leave out --strict");
 }
 
 bool IsLabel(const std::string& text) {

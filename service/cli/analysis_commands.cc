@@ -1,18 +1,15 @@
 // kernels, blame, why and records.
-#include <absl/strings/ascii.h>
-
 #include "service/api/analysis.h"
 #include "service/api/render.h"
 #include "service/cli/command.h"
 #include "service/cli/inputs.h"
+#include "service/cli/messages.h"
 #include "service/cli/session.h"
 #include "service/cli/sources.h"
 #include "service/views/blame.h"
 
 namespace opblame::cli {
 namespace {
-
-constexpr int kTopInText = 20;
 
 // What all of these commands take, and how they ask.
 class AnalysisCommand : public Command {
@@ -31,7 +28,7 @@ class AnalysisCommand : public Command {
   template <typename Question>
   absl::StatusOr<v1::AnalyzeResponse> Send(Session& session, const v1::AnalyzeRequest& request,
                                            Question& question) {
-    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_));
+    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session.err()));
     question.set_run(input.run);
     question.set_model(model_);
     question.mutable_ranks()->Add(ranks_.begin(), ranks_.end());
@@ -54,14 +51,6 @@ class AnalysisCommand : public Command {
   std::vector<int> ranks_;
   std::optional<int> top_;
 };
-
-// The value that is spelled `prefix` and then `choice` in capitals.
-template <typename Enum>
-Enum EnumOf(const std::string& prefix, const std::string& choice) {
-  return static_cast<Enum>(google::protobuf::GetEnumDescriptor<Enum>()
-                               ->FindValueByName(prefix + absl::AsciiStrToUpper(choice))
-                               ->number());
-}
 
 class Kernels final : public AnalysisCommand {
  public:

@@ -1,17 +1,12 @@
 // aoa check, aoa expand and aoa why.
-#include <malloc.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cstdlib>
 #include <filesystem>
 #include <utility>
 
 #include "parser/aoa/inventory_files.h"
 #include "parser/io/text.h"
 #include "service/api/aoa.h"
-#include "service/api/aoa_inputs.h"
 #include "service/cli/command.h"
+#include "service/cli/heap.h"
 #include "service/cli/session.h"
 #include "service/views/aoa.h"
 
@@ -20,23 +15,9 @@ namespace {
 
 using parser::File;
 
-// Looking up names all over a fresh heap spends a third of its time on page faults and TLB misses.
-// The allocator is the process's, so this is not the library's to do. It is only advice.
-void AskForHugePages() {
-#if defined(M_TOP_PAD) && defined(MADV_HUGEPAGE)
-  constexpr int kHeapBytes = 128 << 20;
-  mallopt(M_MMAP_THRESHOLD, kHeapBytes / 4);
-  mallopt(M_TOP_PAD, kHeapBytes);
-  char* const start = static_cast<char*>(sbrk(0));
-  void* volatile growth = std::malloc(1 << 20);
-  std::free(growth);
-  madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
-#endif
-}
-
 absl::Status AddRules(std::string_view role, const std::string& path, std::vector<File>& files) {
   ASSIGN_OR_RETURN(const File file, File::Open(path));
-  files.push_back(api::Renamed(file, std::string(role) + file.name()));
+  files.push_back(file.Renamed(std::string(role) + file.name()));
   return absl::OkStatus();
 }
 
@@ -63,9 +44,11 @@ struct Inputs {
                    ".metadata, TSV or JSON file",
                    "INV", true},
                   source);
-    arguments.Add(
-        {"--destination", "The tensors that they must make; without it, they save", "INV"},
-        destination);
+    arguments.Add({.name = "--destination",
+                   .help = "The tensors that they must make; without it, they save",
+                   .value_name = "INV",
+                   .refuses_empty = true},
+                  destination);
     arguments.Add({"--reverse", "Run them backwards, as aoa_config_reverse does"}, reverse);
   }
 
@@ -94,7 +77,10 @@ class Check final : public Command {
 
   void Declare(Arguments& arguments) override {
     inputs_.Declare(arguments);
-    arguments.Add({"--save-rules", "Check also that these rules undo the others", "FILE"},
+    arguments.Add({.name = "--save-rules",
+                   .help = "Check also that these rules undo the others",
+                   .value_name = "FILE",
+                   .refuses_empty = true},
                   save_rules_);
     arguments.Add({"--traceback", "Also print each error as Paddle's traceback"}, tracebacks_);
   }

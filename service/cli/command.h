@@ -27,6 +27,7 @@ class Arguments {
     std::string value_name;  // What --help calls an option's value.
     bool is_required = false;
     std::vector<std::string> choices;  // If any, the only values allowed.
+    bool refuses_empty = false;        // Where an unset shell variable must not pass for no value.
   };
 
   virtual void Add(const Spec& spec, bool& flag) = 0;

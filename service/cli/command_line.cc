@@ -1,15 +1,18 @@
 #include "service/cli/command_line.h"
 
+#include <algorithm>
 #include <limits>
 #include <map>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "service/cli/suggest.h"
+
 namespace opblame::cli {
 namespace {
 
-constexpr std::string_view kVersion = "0.1.0";
+constexpr std::string_view kVersion = "1.0.0";
 
 class Cli11Arguments final : public Arguments {
  public:
@@ -33,13 +36,32 @@ class Cli11Arguments final : public Arguments {
   template <typename Value>
   CLI::Option* AddOption(const Spec& spec, Value& value) {
     CLI::Option* option = app_.add_option(spec.name, value, spec.help)->required(spec.is_required);
+    if (spec.refuses_empty) {
+      option->check([](const std::string& text) -> std::string {
+        return text.empty() ? "the value is empty, as from a variable that is not set" : "";
+      });
+    }
     if (spec.choices.empty()) return option->type_name(spec.value_name);
     return option->type_name(fmt::to_string(fmt::join(spec.choices, "|")))
-        ->check(CLI::IsMember(spec.choices).description(""));
+        ->check(OneOf(spec.choices));
+  }
+
+  static CLI::Validator OneOf(const std::vector<std::string>& choices) {
+    const auto complain = [choices](const std::string& text) -> std::string {
+      if (std::ranges::count(choices, text) > 0) return "";
+      return fmt::format("`{}` is not one of {}{}", text, fmt::join(choices, ", "),
+                         Suggestion(text, choices));
+    };
+    return {complain, ""};
   }
 
   static CLI::Validator WholeNumber() {
-    return CLI::Range(0, std::numeric_limits<int>::max()).description("");
+    const auto complain = [](const std::string& text) -> std::string {
+      if (int number = 0; CLI::detail::lexical_cast(text, number) && number >= 0) return "";
+      return fmt::format("`{}` is not a whole number from 0 to {}", text,
+                         std::numeric_limits<int>::max());
+    };
+    return {complain, ""};
   }
 
   CLI::App& app_;
@@ -80,14 +102,41 @@ CLI::App& ParentOf(CLI::App& root, std::string& name) {
   return *parent;
 }
 
-// The command line's own words, up to the last command that was recognised.
-std::string CommandPath(const CLI::App& root) {
+// What may be written after `app`: its commands, theirs, and its long options.
+std::vector<std::string> WordsAfter(const CLI::App& app) {
+  std::vector<std::string> words;
+  const auto all = [](const auto* /*any*/) { return true; };
+  for (const CLI::App* command : app.get_subcommands(all)) words.push_back(command->get_name());
+  for (const CLI::App* group : app.get_subcommands(all)) {
+    for (const CLI::App* command : group->get_subcommands(all))
+      words.push_back(group->get_name() + " " + command->get_name());
+  }
+  for (const CLI::Option* option : app.get_options(all)) {
+    for (const std::string& name : option->get_lnames()) words.push_back("--" + name);
+  }
+  return words;
+}
+
+// An unknown word is named before all else, since it is often why something seems to be missing.
+std::string Explain(const CLI::ParseError& error, const CLI::App& root) {
   std::string path = root.get_name();
-  for (const CLI::App* app = &root; !app->get_subcommands().empty();) {
+  const CLI::App* app = &root;
+  while (app->remaining_size() == 0 && !app->get_subcommands().empty()) {
     app = app->get_subcommands().front();
     path += " " + app->get_name();
   }
-  return path;
+  std::vector<std::string> unknown = app->remaining();
+  std::erase(unknown, "--");
+  std::string cause = error.what();
+  if (!unknown.empty()) {
+    const bool is_option = unknown[0].starts_with('-');
+    const std::string word = unknown[0].substr(0, is_option ? unknown[0].find('=') : SIZE_MAX);
+    cause = fmt::format("there is no {} `{}`{}", is_option ? "option" : "command", word,
+                        Suggestion(word, WordsAfter(*app)));
+    if (!is_option && app->get_subcommands({}).empty())
+      cause = fmt::format("`{}` is one argument too many", word);
+  }
+  return fmt::format("{}{} `{} --help`", cause, cause.ends_with('?') ? " See" : "; see", path);
 }
 
 }  // namespace
@@ -105,6 +154,9 @@ absl::StatusOr<Command*> ParseCommandLine(int argc, char** argv, const Commands&
     CLI::App& parent = ParentOf(root, name);
     CLI::App& app = *parent.add_subcommand(name, description.summary);
     app.footer(fmt::format("Example: opblame {} {}", description.name, description.example));
+    // The program, and each group, shows the example of its first command.
+    if (by_app.empty() || (&parent != &root && parent.get_subcommands({}).size() == 1))
+      parent.footer(app.get_footer());
     Cli11Arguments arguments(app);
     command->Declare(arguments);
     AddSessionOptions(app, description.is_client, options);
@@ -117,8 +169,7 @@ absl::StatusOr<Command*> ParseCommandLine(int argc, char** argv, const Commands&
     root.exit(request);
     return nullptr;
   } catch (const CLI::ParseError& error) {
-    return absl::InvalidArgumentError(
-        fmt::format("{}; see `{} --help`", error.what(), CommandPath(root)));
+    return absl::InvalidArgumentError(Explain(error, root));
   }
   for (const auto& [app, command] : by_app) {
     if (app->parsed()) return command;

@@ -1,10 +1,9 @@
-#include <absl/strings/ascii.h>
-
 #include "parser/io/text.h"
 #include "service/api/export.h"
 #include "service/api/render.h"
 #include "service/cli/command.h"
 #include "service/cli/inputs.h"
+#include "service/cli/messages.h"
 #include "service/cli/output_folder.h"
 #include "service/cli/session.h"
 #include "service/cli/sources.h"
@@ -23,7 +22,12 @@ class Export final : public Command {
 
   void Declare(Arguments& arguments) override {
     AddInputs(arguments, inputs_);
-    arguments.Add({"--out", "The folder to write to", "DIR", true}, folder_);
+    arguments.Add({.name = "--out",
+                   .help = "The folder to write to",
+                   .value_name = "DIR",
+                   .is_required = true,
+                   .refuses_empty = true},
+                  folder_);
     arguments.Add({.name = "--format",
                    .help = "What to write (default: csv)",
                    .choices = {"csv", "timeline", "db", "html", "pprof"}},
@@ -36,9 +40,8 @@ class Export final : public Command {
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
-    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_));
-    v1::ExportFormat format{};
-    v1::ExportFormat_Parse("EXPORT_FORMAT_" + absl::AsciiStrToUpper(format_), &format);
+    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session.err()));
+    const auto format = EnumOf<v1::ExportFormat>("EXPORT_FORMAT_", format_);
     v1::ExportRequest request;
     request.set_run(input.run);
     request.set_format(format);

@@ -1,7 +1,5 @@
 #include "service/cli/inputs.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <functional>
@@ -12,9 +10,9 @@
 #include <fmt/format.h>
 
 #include "parser/archive/archive.h"
-#include "service/cli/terminal.h"
 #include "service/ingest/ingest.h"
 #include "service/status_macros.h"
+#include "service/views/common.h"
 
 namespace opblame::cli {
 namespace {
@@ -25,36 +23,49 @@ void SortByName(std::vector<parser::File>& files) {
   std::ranges::sort(files, {}, &parser::File::name);
 }
 
-void WarnOfSkipping(std::string_view name, std::string_view advice) {
-  const Terminal errors(STDERR_FILENO, "never", std::nullopt);
-  errors.Print({"warning: ", name, " is not read; ", advice}).IgnoreError();
+void WarnOfSkipping(std::string_view name, std::string_view advice, const Terminal& warnings) {
+  const std::string text = fmt::format("{} is not read; {}", name, advice);
+  warnings.Print(views::Labelled(printer::Style::kWarning, "warning", text)).IgnoreError();
+}
+
+absl::StatusOr<std::vector<parser::File>> List(const std::string& name) {
+  absl::StatusOr<std::vector<parser::File>> listed = parser::ListFiles(name);
+  if (!absl::IsNotFound(listed.status())) return listed;
+  return absl::NotFoundError(fmt::format("{}; check the path, or write {}NAME for a stored run",
+                                         std::string(listed.status().message()), kRunPrefix));
 }
 
 // Archives stay packed, for the handler to open. One that merely lies in a folder beside a profile
 // is most likely a copy of it, and is left out.
 absl::StatusOr<Input> SelectOwn(std::vector<parser::File> files,
-                                const std::vector<std::string>& names) {
+                                const std::vector<std::string>& names, const Terminal& warnings) {
   SortByName(files);
   const auto archives = std::ranges::stable_partition(files, std::not_fn(parser::IsArchive));
   const std::span<const parser::File> loose(files.begin(), archives.begin());
   absl::StatusOr<ingest::Selection> selection =
       ingest::SelectFiles(loose, fmt::to_string(fmt::join(names, ", ")));
   if (!selection.ok() && archives.empty()) return selection.status();
+  const std::set<std::string_view> named(names.begin(), names.end());
   Input input;
   if (selection.ok()) input.files = std::move(selection->files);
   for (const parser::File& archive : archives) {
-    if (!selection.ok() || std::ranges::count(names, archive.name()) > 0) {
+    if (!selection.ok() || named.contains(archive.name())) {
       input.files.push_back(archive);
     } else {
-      WarnOfSkipping(archive.name(), "name it too if it is not a copy");
-    }
-  }
-  for (const std::string& name : names) {
-    if (name.ends_with(".csv") && std::ranges::count(input.files, name, &parser::File::name) == 0) {
-      WarnOfSkipping(name, "it seems to repeat another input, or is no table of kernels");
+      WarnOfSkipping(archive.name(), "name it too if it is not a copy", warnings);
     }
   }
   SortByName(input.files);
+  for (const parser::File& file : loose) {
+    if (!named.contains(file.name()) ||
+        std::ranges::binary_search(input.files, file.name(), {}, &parser::File::name))
+      continue;
+    WarnOfSkipping(file.name(),
+                   file.name().ends_with(".csv")
+                       ? "it seems to repeat another input, or is no table of kernels"
+                       : "it is no profile, or repeats another input; check that it is whole",
+                   warnings);
+  }
   return input;
 }
 
@@ -67,7 +78,7 @@ void AddInputs(Arguments& arguments, std::vector<std::string>& names) {
                 names);
 }
 
-absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names) {
+absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names, const Terminal& warnings) {
   std::vector<parser::File> files;
   std::set<std::filesystem::path> seen;
   for (const std::string& name : names) {
@@ -76,7 +87,7 @@ absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names) {
         return Input{.run = name.substr(kRunPrefix.size())};
       return absl::InvalidArgumentError("a stored run is given as run:NAME, with no other input");
     }
-    ASSIGN_OR_RETURN(std::vector<parser::File> listed, parser::ListFiles(name));
+    ASSIGN_OR_RETURN(std::vector<parser::File> listed, List(name));
     // A file that is named twice, by whatever path, counts once.
     std::error_code unnamed;
     const std::filesystem::path real = std::filesystem::canonical(name, unnamed);
@@ -89,7 +100,7 @@ absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names) {
       }
     }
   }
-  return SelectOwn(std::move(files), names);
+  return SelectOwn(std::move(files), names, warnings);
 }
 
 }  // namespace opblame::cli

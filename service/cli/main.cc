@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <new>
 
 #include "service/cli/command.h"
@@ -7,7 +9,17 @@
 namespace opblame::cli {
 namespace {
 
+// An export of a thousand ranks has thousands of files open, as has a server with that many
+// clients.
+void AllowManyOpenFiles() {
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
 Exit Main(int argc, char** argv) {
+  AllowManyOpenFiles();
   Commands commands;
   AddAnalysisCommands(commands);
   AddDiffCommands(commands);
@@ -26,7 +38,7 @@ Exit Main(int argc, char** argv) {
   try {
     exit = command.ok() ? (*command)->Execute(session) : command.status();
   } catch (const std::bad_alloc&) {
-    exit = absl::ResourceExhaustedError("out of memory");
+    exit = absl::ResourceExhaustedError("out of memory; give less input at once, or use --server");
   }
   if (exit.ok()) return *exit;
   session.ReportError(exit.status());

@@ -1,7 +1,6 @@
 #include "service/cli/output_folder.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
@@ -23,7 +22,9 @@ namespace {
 namespace fs = std::filesystem;
 
 absl::Status CannotWrite(const fs::path& path, int error) {
-  return absl::ErrnoToStatus(error, fmt::format("cannot write {}", path.string()));
+  return {absl::ErrnoToStatusCode(error),
+          fmt::format("cannot write {}: {}; give --out a folder that you may write, with room",
+                      path.string(), std::generic_category().message(error))};
 }
 
 // A file with no name, on the file system that `folder` is or will be on. -1 on failure.
@@ -57,13 +58,7 @@ absl::Status LinkOrCopy(int descriptor, const fs::path& path) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(fs::path folder) : folder_(std::move(folder)) {
-  // A job of a thousand ranks has several thousand files open.
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
+OutputFolder::OutputFolder(fs::path folder) : folder_(std::move(folder)) {}
 
 OutputFolder::~OutputFolder() {
   for (const auto& [name, descriptor] : descriptors_) close(descriptor);

@@ -128,16 +128,26 @@ absl::Status Receive(Call& call, Message& response, const api::Output& output) {
 absl::Status Explain(const Endpoint& endpoint, const grpc::Status& status) {
   std::string message = status.error_message();
   if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) {
-    message = fmt::format("the server at {} did not answer within --timeout", endpoint.address);
+    message = fmt::format(
+        "the server at {} did not answer within --timeout; raise it, or try again later",
+        endpoint.address);
   } else if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {
     const std::string complaint = LastComplaintOfGrpc();
-    const bool was_hung_up_on = message.find("Socket closed") != std::string::npos ||
-                                message.find("reset by peer") != std::string::npos;
+    const auto says = [&](std::string_view words) {
+      return (status.error_message() + complaint).find(words) != std::string::npos;
+    };
     message = fmt::format("the server at {} is unavailable: {}", endpoint.address, message);
     if (!complaint.empty()) message += fmt::format(" ({})", complaint);
-    if (was_hung_up_on) {
+    if (says("wrong version number")) {
+      message = fmt::format("the server at {} does not speak TLS; leave out the --tls options",
+                            endpoint.address);
+    } else if (says("Socket closed") || says("reset by peer")) {
       message += endpoint.uses_tls ? "; if it wants a certificate, give --tls-cert and --tls-key"
                                    : "; if it speaks TLS, give --tls or --tls-ca";
+    } else if (says("Connection refused")) {
+      message += "; start it with `opblame serve`, or check --server and $OPBLAME_SERVER";
+    } else {
+      message += "; check --server and the --tls options, or try again later";
     }
   }
   return {static_cast<absl::StatusCode>(status.error_code()), message};

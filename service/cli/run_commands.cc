@@ -47,7 +47,7 @@ class Import final : public Command {
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
-    ASSIGN_OR_RETURN(Input input, OpenInputs(inputs_));
+    ASSIGN_OR_RETURN(Input input, OpenInputs(inputs_, session.err()));
     if (input.files.empty())
       return absl::InvalidArgumentError("that is a stored run already; give files");
     if (!session.options().server.empty() && !raw_) {

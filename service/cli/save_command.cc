@@ -1,23 +1,11 @@
-#include <google/protobuf/util/json_util.h>
-
 #include "service/api/analysis.h"
 #include "service/cli/command.h"
 #include "service/cli/inputs.h"
+#include "service/cli/messages.h"
 #include "service/cli/session.h"
 
 namespace opblame::cli {
 namespace {
-
-// Unlike --json elsewhere, it leaves out zero values: they would be most of the file.
-absl::StatusOr<std::string> ToJson(const v1::RunFile& run) {
-  google::protobuf::util::JsonPrintOptions format;
-  format.add_whitespace = true;
-  format.preserve_proto_field_names = true;
-  std::string json;
-  const auto status = google::protobuf::util::MessageToJsonString(run, &json, format);
-  if (!status.ok()) return absl::InternalError(status.ToString());
-  return json;
-}
 
 class Save final : public Command {
  public:
@@ -38,15 +26,18 @@ class Save final : public Command {
     if (is_binary && session.out().is_interactive()) {
       return absl::InvalidArgumentError("protobuf is not text; send it to a file with `> FILE`");
     }
-    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_));
+    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session.err()));
     v1::AnalyzeRequest request;
     request.mutable_save()->set_run(input.run);
     ASSIGN_OR_RETURN(const v1::AnalyzeResponse response,
                      session.Call(api::Analyze, request, input.files));
     const v1::RunFile& run = response.run_file();
-    ASSIGN_OR_RETURN(const std::string bytes, is_binary ? run.SerializeAsString() : ToJson(run));
+    // Zeros would be most of the file.
+    ASSIGN_OR_RETURN(const std::string bytes,
+                     is_binary ? run.SerializeAsString() : ToJson(run, Zeros::kLeaveOut));
     if (bytes.empty())
-      return absl::ResourceExhaustedError("the run is over protobuf's limit of 2 GiB");
+      return absl::ResourceExhaustedError(
+          "the run is over protobuf's limit of 2 GiB; save fewer ranks at once");
     RETURN_IF_ERROR(session.out().Write(bytes));
     return session.Warn(run.problems());
   }

@@ -4,8 +4,7 @@
 
 #include <utility>
 
-#include <google/protobuf/util/json_util.h>
-
+#include "service/cli/messages.h"
 #include "service/cli/settings.h"
 #include "service/views/common.h"
 
@@ -40,13 +39,8 @@ api::Output Session::Counted(const api::Output& output, Progress& progress) {
 }
 
 absl::Status Session::PrintJson(const google::protobuf::Message& response) const {
-  google::protobuf::util::JsonPrintOptions format;
-  format.add_whitespace = true;
-  format.always_print_primitive_fields = true;
-  format.preserve_proto_field_names = true;
-  std::string json;
-  const auto status = google::protobuf::util::MessageToJsonString(response, &json, format);
-  return status.ok() ? out_.Write(json) : absl::InternalError(status.ToString());
+  ASSIGN_OR_RETURN(const std::string json, ToJson(response, Zeros::kPrint));
+  return out_.Write(json);
 }
 
 Exit Session::Warn(const google::protobuf::RepeatedPtrField<v1::Problem>& problems) const {

@@ -21,8 +21,8 @@ namespace {
 
 using msprof::Enum;
 using msprof::kNone;
+using store::sql::Inserter;
 using store::sqlite::Database;
-using store::sqlite::Inserter;
 
 constexpr std::pair<const char*, Enum> kEnumTables[] = {
     {"ENUM_API_TYPE", Enum::kLevel},

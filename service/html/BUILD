@@ -53,7 +53,6 @@ cc_library(
         "//proto:common",
         "//proto:diff",
         "//proto:export",
-        "//service/run",
         "//service/stacks",
         "//service/views",
         "//trace",

@@ -105,10 +105,8 @@ absl::StatusOr<std::vector<msprof::CaptureFiles>> FindRawCaptures(
                    parser::Unpack(files, problems, limits));
   std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(unpacked);
   if (std::ranges::any_of(captures, HasRecords)) return captures;
-  return absl::FailedPreconditionError(
-      fmt::format("{} needs every event, which a run or a summary does not keep; give the Ascend "
-                  "capture itself",
-                  job));
+  return absl::FailedPreconditionError(fmt::format(
+      "{} needs every event, which only a raw Ascend capture has; give its PROF_* folder", job));
 }
 
 absl::StatusOr<Run> ReadRawCaptures(const std::vector<msprof::CaptureFiles>& captures,

@@ -57,7 +57,7 @@ absl::StatusOr<Run> Builder::Finish(std::string_view input_name) && {
   parser::Durations all;
   for (const auto& [where, ns] : times_) all.Merge(ns);
   for (const auto& [number, rank] : ranks_) all.Add(rank.unjoined_ns);
-  if (std::max(all.total, all.count) > int64_t{1} << 62) {
+  if (std::max(all.total, all.count) > kMaxTotalNs) {
     return absl::InvalidArgumentError(
         fmt::format("{}: its kernels take over a century, so its times must be wrong", input_name));
   }

@@ -179,7 +179,7 @@ class Importer {
       const NodeId line = builder_.LineAt(cause.file, cause.line, "");
       const NodeId statement = builder_.AddNode({.kind = NodeKind::kStatement,
                                                  .text = cause.reason,
-                                                 .op_type = "graph break",
+                                                 .op_type = kGraphBreak,
                                                  .scope = {log_.model, cause.compile_id},
                                                  .match_key = cause.reason,
                                                  .file = cause.file,

@@ -23,6 +23,10 @@ constexpr const Format* kFormats[] = {
     &kAscend, &kInductor, &kXla, &kTensorRt, &kRunFile, &kLock,
 };
 
+bool IsLfsPointer(const parser::File& file) {
+  return file.ReadAll(1024).value_or("").starts_with("version https://git-lfs.");
+}
+
 }  // namespace
 
 absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::string_view place) {
@@ -42,6 +46,10 @@ absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::
     selection = {format, std::move(own)};
   }
   if (selection) return *std::move(selection);
+  if (const auto pointer = std::ranges::find_if(files, IsLfsPointer); pointer != files.end()) {
+    return absl::InvalidArgumentError(fmt::format(
+        "{} is only a Git LFS pointer; fetch the file with `git lfs pull`", pointer->name()));
+  }
   return absl::InvalidArgumentError(
       fmt::format("there is no profile in {}: expected {}", place, expected));
 }

@@ -95,8 +95,8 @@ absl::StatusOr<RunFile> Decode(const parser::File& file, Problems& problems) {
     const std::string_view whole = WholeFields(bytes);
     if (whole.size() < bytes.size()) report_cut(whole.size());
     if (message.ParseFromArray(whole.data(), static_cast<int>(whole.size()))) return message;
-    return absl::InvalidArgumentError(
-        fmt::format("{} is not a valid opblame.v1.RunFile", file.name()));
+    return absl::InvalidArgumentError(fmt::format(
+        "{} is not a valid opblame.v1.RunFile; write it again with `opblame save`", file.name()));
   }
   if (std::optional<std::string> closed = ClosedJson(bytes)) {
     report_cut(bytes.size());
@@ -258,8 +258,9 @@ absl::StatusOr<Run> Read(std::span<const parser::File> files) {
   ASSIGN_OR_RETURN(const RunFile message, Decode(files[0], builder.run().problems));
   if (message.api_version() != kRunFileVersion) {
     return absl::InvalidArgumentError(
-        fmt::format("{} has api_version `{}`, but this opblame reads `{}`", name,
-                    message.api_version(), kRunFileVersion));
+        fmt::format("{} has api_version `{}`, but this opblame reads `{}`; upgrade opblame, or "
+                    "write it again with `opblame save`",
+                    name, message.api_version(), kRunFileVersion));
   }
   Importer(message, name, builder).Run();
   return std::move(builder).Finish(name);

@@ -1,6 +1,7 @@
 #include "service/run/run.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace opblame {
 
@@ -12,13 +13,9 @@ void Timing::Add(const Timing& other) {
   total_ns += other.total_ns;
 }
 
-std::vector<trace::NodeId> MembersOf(const trace::Graph& graph, trace::NodeId kernel) {
-  std::vector<trace::NodeId> members;
-  for (const trace::StepId id : graph.StepsInto(kernel)) {
-    const trace::NodeId parent = graph.step(id).from;
-    if (graph.kind(parent) == trace::NodeKind::kOperator) members.push_back(parent);
-  }
-  return members;
+std::vector<KernelStats> Sorted(std::vector<KernelStats> stats) {
+  std::ranges::sort(stats, {}, [](const KernelStats& at) { return std::pair(at.rank, at.kernel); });
+  return stats;
 }
 
 }  // namespace opblame

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -46,6 +47,12 @@ struct KernelStats {
   bool operator==(const KernelStats&) const = default;
 };
 
+// By rank, and then by kernel.
+std::vector<KernelStats> Sorted(std::vector<KernelStats> stats);
+
+// Of a whole run, so that no sum of its times can overflow. It is over a century.
+inline constexpr int64_t kMaxTotalNs = int64_t{1} << 62;
+
 struct Memory {
   uint64_t input_bytes = 0;
   uint64_t output_bytes = 0;
@@ -71,6 +78,9 @@ struct FusionRecord {
   bool operator==(const FusionRecord&) const = default;
 };
 
+// The `op_type` of a statement at which the compiler ended one graph and began another.
+inline constexpr std::string_view kGraphBreak = "graph break";
+
 struct Run {
   std::string format;
   std::vector<Rank> ranks;  // By number.
@@ -81,8 +91,5 @@ struct Run {
   parser::Problems problems;
   std::vector<std::string> notes;  // Things to know that are not damage.
 };
-
-// The operators from which `kernel` was directly made, in order. One can occur twice.
-std::vector<trace::NodeId> MembersOf(const trace::Graph& graph, trace::NodeId kernel);
 
 }  // namespace opblame

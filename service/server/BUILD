@@ -22,6 +22,7 @@ cc_library(
         "@system_libs//:fmt",
         "@system_libs//:grpc",
         "@system_libs//:prometheus",
+        "@system_libs//:protobuf",
         "@system_libs//:rapidjson",
     ],
 )

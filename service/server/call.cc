@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 #include <grpc/grpc.h>
 
+#include "parser/archive/archive.h"
 #include "parser/io/text.h"
 #include "service/server/log.h"
 #include "service/server/memory.h"
@@ -71,7 +72,8 @@ absl::StatusOr<Caller> Authenticate(const Backend& backend, const grpc::ServerCo
         "the server needs a token; give --token-file, or send `authorization: Bearer TOKEN`");
   }
   if (std::optional<Caller> caller = backend.tokens->Find(token)) return *std::move(caller);
-  return absl::UnauthenticatedError("the server does not know that token");
+  return absl::UnauthenticatedError(
+      "the server does not know that token; check --token-file or $OPBLAME_TOKEN");
 }
 
 grpc::Status Call::Serve(Backend& backend, grpc::ServerContext& wire,
@@ -91,6 +93,11 @@ grpc::Status Call::Serve(Backend& backend, grpc::ServerContext& wire,
     if (status.ok()) status = work(call);
   } catch (const std::bad_alloc&) {
     status = absl::ResourceExhaustedError("the server is out of memory; try again later");
+  }
+  // A request that was cut short looks like a wrong one.
+  if (absl::IsInvalidArgument(status)) {
+    call.last_check_ = {};
+    call.Check().IgnoreError();
   }
   // A reader may have taken a refused read for damage, and gone on.
   if (!call.stopped_.ok()) status = call.stopped_;

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <openssl/sha.h>
 
@@ -73,7 +72,7 @@ absl::StatusOr<std::map<std::string, Caller>> Parse(std::string_view text, std::
 absl::StatusOr<bool> Tokens::Load(const std::string& path) {
   ASSIGN_OR_RETURN(const parser::File file, parser::File::Open(path));
   ASSIGN_OR_RETURN(std::string text, parser::ReadText(file, kMaxFileBytes));
-  text = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+  parser::MendLineEnds(text);
   ASSIGN_OR_RETURN(auto callers, Parse(text, file.name()));
   if (callers.empty()) {
     return absl::InvalidArgumentError(

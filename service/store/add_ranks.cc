@@ -14,14 +14,6 @@
 namespace opblame::store {
 namespace {
 
-// Past this, sums could overflow. It is over a century.
-constexpr int64_t kMaxTotalNs = int64_t{1} << 62;
-
-std::vector<KernelStats> Sorted(std::vector<KernelStats> stats) {
-  std::ranges::sort(stats, {}, [](const KernelStats& at) { return std::pair(at.rank, at.kernel); });
-  return stats;
-}
-
 // Moves those of the run's ranks that `part` has too, and their statistics, to the result.
 Run TakeRanksAlsoIn(const Run& part, Run& run) {
   const auto is_other = [&](int32_t number) {
@@ -88,7 +80,8 @@ absl::StatusOr<RunInfo> AddRanks(sql::Connection& connection, const RunRow& stor
   const Run had = TakeRanksAlsoIn(part, run);
   const Written written = {static_cast<trace::NodeId>(run.graph.node_count()),
                            static_cast<trace::StepId>(run.graph.step_count())};
-  const auto old_memory = run.memory;
+  std::vector<bool> had_memory(written.node_count);
+  for (const auto& [id, memory] : run.memory) had_memory[id] = true;
   const std::vector<trace::NodeId> ids = JoinRanks(part, run);
 
   if (!had.ranks.empty()) {
@@ -110,7 +103,7 @@ absl::StatusOr<RunInfo> AddRanks(sql::Connection& connection, const RunRow& stor
   for (trace::NodeId own_id = 0; own_id < ids.size(); ++own_id) {
     const trace::NodeId id = ids[own_id];
     if (id >= written.node_count) continue;
-    const bool gains_memory = part.memory.contains(own_id) && !old_memory.contains(id);
+    const bool gains_memory = part.memory.contains(own_id) && !had_memory[id];
     RETURN_IF_ERROR(
         FillIn(connection, stored.id, id,
                run.graph.node(id).op_type.empty() ? part.graph.node(own_id).op_type : "",

@@ -93,8 +93,8 @@ void PackSteps(const trace::Graph& graph, trace::StepId id, std::vector<ListRow>
   packer.Finish();
 }
 
-void PackStats(std::vector<KernelStats> all, std::vector<ListRow>& rows) {
-  std::ranges::sort(all, {}, [](const KernelStats& at) { return std::pair(at.rank, at.kernel); });
+void PackStats(const std::vector<KernelStats>& unsorted, std::vector<ListRow>& rows) {
+  const std::vector<KernelStats> all = Sorted(unsorted);
   for (auto stats = all.begin(); stats != all.end();) {
     const int32_t rank = stats->rank;
     Packer packer(kStatsList, rank, 0, rows);

@@ -215,7 +215,7 @@ class Connection final : public sql::Connection {
 
   absl::Status Failure(absl::StatusCode code, std::string message) {
     is_broken_ = true;  // A new connection may find a better server.
-    std::ranges::replace(message, '\n', ' ');
+    std::ranges::replace_if(message, absl::ascii_isspace, ' ');
     absl::RemoveExtraAsciiWhitespace(&message);
     return {code, parser::ToValidUtf8(fmt::format("{}: {}", name_, message))};
   }

@@ -22,6 +22,24 @@ constexpr int kMaxBusyPauses = 120'000 / kBusyPauseMs;
 constexpr size_t kRowsPerInsert = 64;
 constexpr int kRowsPerCheck = 64;
 
+const char* RemedyFor(int sqlite_code) {
+  switch (sqlite_code) {
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+      return "; try again later";
+    case SQLITE_CANTOPEN:
+    case SQLITE_PERM:
+    case SQLITE_READONLY:
+      return "; give --db a file that you may write, in a folder that you may write";
+    case SQLITE_CORRUPT:
+      return "; restore it from a backup, or give --db a new file";
+    case SQLITE_NOTADB:
+      return "; give --db an opblame store, or a new file";
+    default:
+      return "";
+  }
+}
+
 absl::StatusCode CodeOf(int sqlite_code) {
   switch (sqlite_code) {
     case SQLITE_BUSY:
@@ -199,7 +217,8 @@ absl::Status Database::StatusOf(int code) const {
     if (system_error == ENOSPC || system_error == EDQUOT || system_error == EFBIG)
       status_code = absl::StatusCode::kResourceExhausted;
   }
-  if (status_code == absl::StatusCode::kResourceExhausted) message += "; make room, and try again";
+  message += status_code == absl::StatusCode::kResourceExhausted ? "; make room, and try again"
+                                                                 : RemedyFor(code);
   return {status_code, message};
 }
 

@@ -16,8 +16,6 @@ struct sqlite3_stmt;
 
 namespace opblame::store::sqlite {
 
-using sql::Inserter;
-
 class Database final : public sql::Connection {
  public:
   static absl::StatusOr<Database> Open(const std::string& path, bool create);

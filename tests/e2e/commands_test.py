@@ -178,12 +178,36 @@ def test_records_lists_any_family(opblame, capture):
         (["kernels", EXAMPLE, "--top", "-1"], "--top"),
         (["kernels", EXAMPLE, "run:a"], "run:NAME, with no other input"),
         (["kernels"], "INPUT is required; see `opblame kernels --help`"),
+        (["kernel", EXAMPLE], "no command `kernel`; did you mean `kernels`?"),
+        (["Balme"], "did you mean `blame`?"),
+        (["check", "load.aoa"], "did you mean `aoa check`?"),
+        (["aoa", "chek"], "did you mean `check`? See `opblame aoa --help`"),
+        (["help"], "did you mean `--help`?"),
+        (["frobnicate"], "there is no command `frobnicate`; see `opblame --help`"),
+        (["kernels", "--tpo", "3", EXAMPLE], "no option `--tpo`; did you mean `--top`?"),
+        (["kernels", EXAMPLE, "-top", "3"], "did you mean `--top`?"),
+        (["kernels", "--jsn"], "did you mean `--json`? See `opblame kernels --help`"),
+        (["blame", EXAMPLE, "--source=."], "no option `--source`; did you mean `--source-root`?"),
+        (["blame", EXAMPLE, "--by", "lines"], "one of line, op, module; did you mean `line`?"),
+        (["kernels", EXAMPLE, "--top", "x"], "--top: `x` is not a whole number"),
+        (["diff", EXAMPLE, EXAMPLE, "third"], "`third` is one argument too many"),
+        (["kernels", "baseline"], "write run:NAME for a stored run"),
+        (["export", EXAMPLE, "--out", ""], "--out: the value is empty"),
+        (["aoa", "check", "a", "--source", "b", "--save-rules", ""], "--save-rules: the value"),
+        (["runs", "--server", "http://localhost:1"], "is not HOST:PORT"),
         (["why", "nothing", EXAMPLE], "matches `nothing`"),
         (["records", EXAMPLE, "--family", "x"], "there is no family `x`; choose from"),
     ],
 )
 def test_mistakes_get_a_message(opblame, arguments, message):
     assert message in opblame.error(*arguments)
+
+
+def test_a_named_file_is_not_skipped_in_silence(opblame, tmp_path):
+    pointer = tmp_path / "trace.json"
+    pointer.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
+    assert f"{pointer} is not read" in opblame.run("kernels", EXAMPLE, pointer).stderr
+    assert "`git lfs pull`" in opblame.error("kernels", pointer)
 
 
 def test_names_stay_text(opblame, tmp_path):

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "parser/aoa/syntax/grammar.h"
-#include "parser/aoa/syntax/spelling.h"
 #include "parser/io/text.h"
 
 namespace opblame::parser::aoa {

@@ -7,7 +7,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
-#include "parser/aoa/bounds.h"
+#include "parser/aoa/syntax/bounds.h"
 
 namespace opblame::parser::aoa {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "parser/aoa/bounds.h"
+#include "parser/aoa/syntax/bounds.h"
 
 namespace opblame::parser::aoa {
 namespace {

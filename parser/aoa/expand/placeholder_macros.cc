@@ -5,7 +5,6 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "parser/aoa/expand/expander.h"
-#include "parser/aoa/syntax/spelling.h"
 #include "parser/io/text.h"
 
 namespace opblame::parser::aoa {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "parser/aoa/syntax/spelling.h"
+#include "parser/spelling/spelling.h"
 
 namespace opblame::parser::aoa {
 namespace {
@@ -16,6 +16,19 @@ std::string FillOutline(std::string_view outline, const std::vector<std::string_
   auto number = numbers.begin();
   for (const char& c : outline) name += c == '#' ? *number++ : std::string_view(&c, 1);
   return name;
+}
+
+bool IsTail(std::string_view tail, std::string_view name) {
+  return name.size() > tail.size() && name.ends_with(tail) &&
+         name[name.size() - tail.size() - 1] == '.';
+}
+
+// A name that only lacks the other's first components, such as `model.`, is near too, but less so
+// than any slip.
+std::optional<int> Nearness(std::string_view written, std::string_view candidate) {
+  if (const std::optional<int> slips = SlipsBetween(written, candidate)) return slips;
+  if (IsTail(written, candidate) || IsTail(candidate, written)) return kMaxSlips + 1;
+  return std::nullopt;
 }
 
 }  // namespace

@@ -3,16 +3,18 @@
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>
 
+#include "parser/io/syntax_error.h"
+#include "parser/io/text.h"
+
 namespace opblame::parser::aoa {
 
 absl::Status PrepareText(std::string_view file, std::string& text) {
   if (const size_t zero = text.find('\0'); zero != std::string::npos) {
-    return absl::InvalidArgumentError(
-        fmt::format("{}: byte {} is zero, so this is not UTF-8 text", file, zero));
+    return absl::InvalidArgumentError(fmt::format(
+        "{}: byte {} is zero, so this is not UTF-8 text; give a text file, saved as UTF-8", file,
+        zero));
   }
-  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
-    if (text[at + 1] != '\n' && text[at + 1] != '\r') text[at] = '\n';
-  }
+  MendLineEnds(text);
   return absl::OkStatus();
 }
 
@@ -27,20 +29,13 @@ Position Advance(Position position, std::string_view text) {
   return position;
 }
 
-absl::Status ErrorAt(std::string_view file, std::string_view text, size_t offset,
-                     std::string_view cause) {
-  const Position position = Advance({}, text.substr(0, offset));
-  return absl::InvalidArgumentError(
-      fmt::format("{}:{}:{}: {}", file, position.line, position.column, cause));
-}
-
 absl::Status JsonError(std::string_view file, std::string_view text,
                        rapidjson::ParseResult result) {
   const bool is_python = result.Offset() < text.size() && text[result.Offset()] == '\'';
-  return ErrorAt(file, text, result.Offset(),
-                 fmt::format("not valid JSON: {}",
-                             is_python ? "strings need double quotes; write it with json.dump"
-                                       : rapidjson::GetParseError_En(result.Code())));
+  return SyntaxError(file, text, result.Offset(),
+                     fmt::format("not valid JSON: {}",
+                                 is_python ? "strings need double quotes; write it with json.dump"
+                                           : rapidjson::GetParseError_En(result.Code())));
 }
 
 }  // namespace opblame::parser::aoa

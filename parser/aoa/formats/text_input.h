@@ -21,10 +21,6 @@ absl::Status PrepareText(std::string_view file, std::string& text);
 // The position after `text`, which starts at `position`.
 Position Advance(Position position, std::string_view text);
 
-// "file:line:column: cause", for the byte at `offset` of the file's `text`.
-absl::Status ErrorAt(std::string_view file, std::string_view text, size_t offset,
-                     std::string_view cause);
-
 absl::Status JsonError(std::string_view file, std::string_view text, rapidjson::ParseResult result);
 
 }  // namespace opblame::parser::aoa

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "parser/spelling/spelling.h"
+
 namespace opblame::parser::aoa {
 namespace {
 
@@ -63,6 +65,11 @@ void Tokenize(std::string_view rule, Names& names, std::vector<Token>& tokens) {
   } else if (!rule.ends_with('\n')) {
     tokens.push_back({kLineFeed, static_cast<uint32_t>(rule.size()), TokenKind::kNewline});
   }
+}
+
+std::string_view NearestKeyword(std::string_view written) {
+  const std::string_view nearest = NearestOf(std::span(kWords).first(kReshape + 1), written);
+  return nearest == written ? "" : nearest;
 }
 
 size_t FindArrow(Tokens tokens) {

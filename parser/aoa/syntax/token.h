@@ -90,6 +90,9 @@ Lexeme Scan(std::string_view text);
 // Appends the tokens of `rule`. They end in a newline, even if the rule does not.
 void Tokenize(std::string_view rule, Names& names, std::vector<Token>& tokens);
 
+// The other keyword that is nearest to `written`, or "" if none is near.
+std::string_view NearestKeyword(std::string_view written);
+
 // The index of the first arrow, or `tokens.size()`.
 size_t FindArrow(Tokens tokens);
 

@@ -10,7 +10,7 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
-#include "parser/layout/syntax_error.h"
+#include "parser/io/syntax_error.h"
 
 namespace opblame::parser::internal {
 namespace {

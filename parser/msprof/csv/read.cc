@@ -124,8 +124,9 @@ class ExportReader {
     const auto task_type = sheet->Column({"tasktype", "kerneltype", "acceleratorcore"});
     const auto duration = sheet->Column({"taskdurationus", "tasktimeus", "durationus"});
     if (!duration) {
-      return absl::InvalidArgumentError(
-          fmt::format("{} has no column `Task Duration(us)`", file.name()));
+      return absl::InvalidArgumentError(fmt::format(
+          "{} has no column `Task Duration(us)`; give op_summary.csv as msprof wrote it",
+          file.name()));
     }
     sheet->DetectDecimalMark(
         {duration, sheet->Column({"taskstarttimeus", "taskstartus", "starttimeus"})});

@@ -11,7 +11,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
-#include "parser/layout/syntax_error.h"
+#include "parser/io/syntax_error.h"
 
 namespace opblame::parser::internal {
 namespace {

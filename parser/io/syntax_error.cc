@@ -1,4 +1,4 @@
-#include "parser/layout/syntax_error.h"
+#include "parser/io/syntax_error.h"
 
 #include <algorithm>
 
