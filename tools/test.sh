@@ -9,12 +9,15 @@ install_build_tools
 apt_install_for test
 install_conda_tools || echo "dev: without micromamba there is no grpcurl; its test is skipped" >&2
 
-(($#)) || set -- //...
+[[ " $*" == *" "[!-]* ]] || set -- "$@" //... # Options alone name no target.
 
 # Whether the targets may take in a folder. What only its tests need is large, so it can wait.
 targets="$*"
 is_tested() { [[ $targets == *$1* || $targets =~ (^| |//)(tests/)?\.\.\. ]]; }
 
+if [[ $targets == *--config=asan* ]]; then
+  apt_install_for asan
+fi
 if is_tested tests/clients; then
   install_node_packages examples/clients/node
 fi

@@ -14,7 +14,10 @@ command_test(
         "//tests/install:helpers",
     ],
     # PostgreSQL will not run as root, and the sandbox has no other user.
-    tags = ["no-sandbox"],
+    tags = [
+        "no-sandbox",
+        "packaging",
+    ],
 )
 
 command_test(
@@ -26,5 +29,8 @@ command_test(
         "//tests/install:helpers",
     ],
     # Bazel cannot see that kube-apiserver has been installed, and would keep a skipped result.
-    tags = ["external"],
+    tags = [
+        "external",
+        "packaging",
+    ],
 )

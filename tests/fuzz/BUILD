@@ -6,6 +6,8 @@ package(default_testonly = True)
 cc_library(
     name = "targets",
     srcs = [
+        "calls.cc",
+        "calls.h",
         "properties.cc",
         "properties.h",
         "targets.cc",
@@ -15,15 +17,19 @@ cc_library(
         "//parser",
         "//parser/json",
         "//parser/lock",
+        "//service/api",
         "//service/export",
         "//service/ingest",
         "//service/run",
+        "//service/store",
         "//trace",
+        "@system_libs//:absl",
+        "@system_libs//:protobuf",
         "@system_libs//:rapidjson",
     ],
 )
 
-# Needs --config=fuzz. run.sh builds and runs it.
+# Needs --config=asan. run.sh builds and runs it.
 cc_binary(
     name = "fuzzer",
     srcs = ["fuzzer.cc"],
@@ -42,6 +48,7 @@ command_test(
     name = "mutations_test",
     srcs = ["mutations_test.py"],
     data = [
+        "calls.py",
         "captures.py",
         "seeds.py",
         ":replay",

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the parsers one after another, under ASan and UBSan.
+# Fuzzes the parsers and the RPC handlers one after another, under ASan and UBSan.
 #
 #   tests/fuzz/run.sh [SECONDS [TARGET...] [-LIBFUZZER_OPTION...]]
 #
@@ -22,10 +22,10 @@ for argument in "${@:2}"; do
 done
 
 install_build_tools
-apt_install clang-19 libclang-rt-19-dev python3
-bazel build --config=fuzz --show_result=0 //tests/fuzz:fuzzer
+apt_install_for asan
+bazel build --config=asan --show_result=0 //tests/fuzz:fuzzer
 work=$cache/fuzz
-install -D "$(bazel info --config=fuzz bazel-bin)/tests/fuzz/fuzzer" "$work/fuzzer"
+install -D "$(bazel info --config=asan bazel-bin)/tests/fuzz/fuzzer" "$work/fuzzer"
 python3 -B -m tests.fuzz.seeds "$work/corpus" "$OPBLAME_SHARED"
 
 ((${#targets[@]})) || mapfile -t targets < <("$work/fuzzer" 2>/dev/null)

@@ -18,7 +18,7 @@ import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
-from tests.fuzz import captures
+from tests.fuzz import calls, captures
 
 EXAMPLES = Path("examples")
 SEEDERS = {}
@@ -274,6 +274,25 @@ def seed_python_dump():
     yield ast.dump(ast.parse(source), annotate_fields=False, include_attributes=True).encode()
     for case in small_cases("printer/tree_cases.jsonl"):
         yield from (dump["text"].encode() for dump in case.get("dumps", [])[-2:])
+
+
+@seeder
+def seed_rpc_runs():
+    capture = bundle_writer(captures.static_graph(5))
+    for call in calls.on_runs():
+        yield bundle(call, {"run.pb": calls.run_file([[0, 1], [2]])})
+        yield call + capture
+    yield from (bundle(call, files) for call, files in calls.diffs())
+
+
+@seeder
+def seed_rpc_texts():
+    yield from calls.on_texts()
+    roles = {"source": "checkpoint.tsv", "destination": "model.tsv", "save_rules": "save.aoa"}
+    for rules in ("load.aoa", "broken.aoa"):
+        named = roles | {"rules": rules}
+        files = {f"{role}/{name}": example(f"aoa/{name}") for role, name in named.items()}
+        yield from (bundle(call, files) for call in calls.on_rules())
 
 
 @seeder

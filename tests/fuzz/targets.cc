@@ -26,6 +26,7 @@
 #include "service/ingest/run_file.h"
 #include "service/ingest/tensorrt.h"
 #include "service/ingest/xla.h"
+#include "tests/fuzz/calls.h"
 #include "tests/fuzz/properties.h"
 
 namespace opblame::fuzz {
@@ -186,6 +187,8 @@ constexpr Target kTargets[] = {
     {"msprof_records", "notes", ListRecords},
     {"msprof_side_files", "notes", ReadCaptures},
     {"python_dump", "dump.txt", ReadTree<parser::ReadAstDump>},
+    {"rpc_runs", "call", CallOnRuns},
+    {"rpc_texts", "call", CallOnTexts},
     {"run_file", "run.json", Import<ingest::kRunFile>},
     {"tensorrt", "net.graph.json", Import<ingest::kTensorRt>},
     {"xla_proto", "module.pb", DecodeHloProto},

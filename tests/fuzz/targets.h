@@ -1,4 +1,5 @@
-// A fuzz target for each parser. Each reads any bytes, and aborts if a promise is broken.
+// A fuzz target for each parser, and for the RPCs. Each reads any bytes, and aborts if a promise is
+// broken.
 //
 // An input is one file, or several: a line "@@ NAME" starts another. seeds.py makes such inputs.
 #pragma once

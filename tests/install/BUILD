@@ -16,7 +16,7 @@ filegroup(
             "//examples/ascend",
             "//tools/release",
         ],
-        tags = tags,
+        tags = tags + ["packaging"],
     )
     for name, tags in {
         "manuals_test": [],
@@ -39,5 +39,6 @@ command_test(
     tags = [
         "external",
         "local",
+        "packaging",
     ],
 )
