@@ -25,3 +25,13 @@ command_test(
         "//examples/jax",
     ],
 )
+
+command_test(
+    name = "saved_forms_test",
+    srcs = ["saved_forms_test.py"],
+    data = [
+        "//examples/aoa",
+        "//examples/ascend",
+        "//examples/inductor",
+    ],
+)
