@@ -2,6 +2,7 @@ exports_files([
     ".clang-tidy",
     "LICENSE",
     "NOTICE",
+    "README.md",
 ])
 
 alias(

@@ -35,3 +35,15 @@ command_test(
         "//examples/inductor",
     ],
 )
+
+command_test(
+    name = "readme_test",
+    srcs = ["readme_test.py"],
+    data = [
+        "//:README.md",
+        "//examples/aoa",
+        "//examples/ascend",
+        "//examples/inductor",
+        "//examples/jax",
+    ],
+)
