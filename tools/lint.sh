@@ -13,8 +13,8 @@ for_files '*.proto' -- -n1 "$OPBLAME_TOOLS/buf" lint --path
 for_files dev .ci/run '*.sh' -- shellcheck --external-sources
 for_files '*.py' -- "$OPBLAME_TOOLS/ruff" format --check --quiet
 for_files '*.py' -- "$OPBLAME_TOOLS/ruff" check --quiet
-for_files '*.py' ':!tests/' ':!examples/inductor/' ':!examples/jax/' -- "$OPBLAME_TOOLS/mypy" --strict --no-error-summary \
-  --explicit-package-bases
+for_files '*.py' ':!tests/' ':!examples/'{graph_break,inductor,jax}/ -- \
+  "$OPBLAME_TOOLS/mypy" --strict --no-error-summary --explicit-package-bases
 
 install_build_tools
 apt_install_for test

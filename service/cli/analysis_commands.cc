@@ -56,7 +56,7 @@ class Kernels final : public AnalysisCommand {
  public:
   Description Describe() const override {
     return {"kernels", "What ran, what was fused into it, and its time and memory",
-            "PROF_000001/ --role fusion --top 10"};
+            "examples/ascend --role fusion --top 10"};
   }
 
   void Declare(Arguments& arguments) override {
@@ -136,7 +136,7 @@ class Why final : public AnalysisCommand {
  public:
   Description Describe() const override {
     return {"why", "The chains into a kernel, or out of an operator or line",
-            "Relu_1 PROF_000001/"};
+            "model.py:29 examples/inductor"};
   }
 
   void Declare(Arguments& arguments) override {
@@ -161,7 +161,7 @@ class Records final : public AnalysisCommand {
  public:
   Description Describe() const override {
     return {"records", "The decoded records of an Ascend capture",
-            "PROF_000001/ --family task_track"};
+            "examples/ascend --family task_track"};
   }
 
   void Declare(Arguments& arguments) override {

@@ -72,7 +72,8 @@ class Check final : public Command {
  public:
   Description Describe() const override {
     return {"aoa check", "Find every mistake in Paddle's rules for converting a checkpoint",
-            "load.aoa --source checkpoint/ --destination model.tsv"};
+            "examples/aoa/load.aoa --source examples/aoa/checkpoint.tsv --destination "
+            "examples/aoa/model.tsv"};
   }
 
   void Declare(Arguments& arguments) override {
@@ -110,7 +111,8 @@ class Expand final : public Command {
  public:
   Description Describe() const override {
     return {"aoa expand", "Print what Paddle's macros make of the rules",
-            "load.aoa --source checkpoint/ --destination model.tsv"};
+            "examples/aoa/load.aoa --source examples/aoa/checkpoint.tsv --destination "
+            "examples/aoa/model.tsv"};
   }
 
   void Declare(Arguments& arguments) override {
@@ -143,7 +145,8 @@ class Why final : public Command {
  public:
   Description Describe() const override {
     return {"aoa why", "Show which slices of which sources make a tensor, through which rules",
-            "lm_head.weight load.aoa --source checkpoint/ --destination model.tsv"};
+            "lm_head.weight examples/aoa/load.aoa --source examples/aoa/checkpoint.tsv "
+            "--destination examples/aoa/model.tsv"};
   }
 
   void Declare(Arguments& arguments) override {

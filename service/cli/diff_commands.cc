@@ -26,7 +26,7 @@ class Diff final : public Command {
  public:
   Description Describe() const override {
     return {"diff", "Which fusions changed between two runs, and what that costs",
-            "fusion.lock run/ --format markdown"};
+            "examples/inductor examples/graph_break --format markdown"};
   }
 
   void Declare(Arguments& arguments) override {

@@ -57,7 +57,8 @@ absl::StatusOr<Input> SelectOwn(std::vector<parser::File> files,
   }
   SortByName(input.files);
   for (const parser::File& file : loose) {
-    if (!named.contains(file.name()) ||
+    // Source is no input, but is looked for beside them.
+    if (!named.contains(file.name()) || file.name().ends_with(".py") ||
         std::ranges::binary_search(input.files, file.name(), {}, &parser::File::name))
       continue;
     WarnOfSkipping(file.name(),

@@ -32,7 +32,7 @@ class Import final : public Command {
  public:
   Description Describe() const override {
     return {"import", "Keep a profile's summary in the store, as run:NAME",
-            "PROF_000001/ --name baseline"};
+            "examples/ascend --name baseline"};
   }
 
   void Declare(Arguments& arguments) override {

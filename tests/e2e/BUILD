@@ -43,6 +43,7 @@ command_test(
         "//:README.md",
         "//examples/aoa",
         "//examples/ascend",
+        "//examples/graph_break",
         "//examples/inductor",
         "//examples/jax",
     ],

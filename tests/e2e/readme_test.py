@@ -8,8 +8,6 @@ import pytest
 
 README = Path("README.md").read_text("utf-8")
 SESSIONS = dict(re.findall(r"```console\n\$ (.*)\n((?s:.*?))```", README))
-# Its second recording is in the reference data: see tests/conformance/diff/manual_test.py.
-DIFF = "opblame diff before/ after/"
 
 
 @pytest.fixture
@@ -32,7 +30,8 @@ def shell(opblame, clone, tmp_path):
         result = subprocess.run(
             line, shell=True, cwd=clone, env=env, capture_output=True, encoding="utf-8", timeout=120
         )
-        assert (result.returncode, result.stderr) == (0, ""), line
+        status = 1 if line.startswith("opblame diff") else 0  # It finds a change.
+        assert (result.returncode, result.stderr) == (status, ""), line
         return result.stdout
 
     return shell
@@ -50,10 +49,9 @@ def helps(opblame, *path):
 
 def test_no_console_block_is_missed():
     assert len(SESSIONS) == README.count("```console") > 1
-    assert DIFF in SESSIONS
 
 
-@pytest.mark.parametrize("command", [command for command in SESSIONS if command != DIFF])
+@pytest.mark.parametrize("command", SESSIONS)
 def test_a_console_block_shows_what_is_printed(shell, command):
     assert shell(command) == SESSIONS[command]
 

@@ -75,6 +75,21 @@ bool IsCopyOfAny(const File& file, const std::vector<File>& others) {
   });
 }
 
+// One process's fusions and runs are one export, even where they were put in two folders.
+void JoinHalves(std::map<std::string, ExportedFiles>& folders) {
+  std::map<std::string_view, std::vector<ExportedFiles*>> by_process;
+  for (auto& [name, folder] : folders) {
+    if (!folder.fusions.empty() || !folder.runs.empty())
+      by_process[ProcessFolderOf(name)].push_back(&folder);
+  }
+  for (auto& [process, halves] : by_process) {
+    if (halves.size() != 2) continue;
+    if (halves[0]->runs.empty()) std::swap(halves[0], halves[1]);
+    if (halves[0]->fusions.empty() && halves[1]->runs.empty())
+      halves[0]->fusions.swap(halves[1]->fusions);
+  }
+}
+
 }  // namespace
 
 std::string_view ProcessFolderOf(std::string_view path) {
@@ -121,6 +136,7 @@ std::vector<ExportedFiles> FindExports(std::span<const File> files) {
                                                           : folder.statistics;
     if (!IsCopyOfAny(*file, slices)) slices.push_back(*file);
   }
+  JoinHalves(folders);
   std::vector<ExportedFiles> found;
   for (auto& [name, folder] : folders) {
     // A folder of statistics alone, beside one with runs, would count the same time again.

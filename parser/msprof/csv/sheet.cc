@@ -143,6 +143,8 @@ void Sheet::DetectDecimalMark(std::initializer_list<std::optional<size_t>> colum
     for (const std::optional<size_t> column : columns) {
       const std::string_view text = Text(column);
       if (proven != 0 || text.find_first_not_of("0123456789.,") != std::string_view::npos) continue;
+      // A tab keeps a cell as text, so a spreadsheet does not rewrite its mark.
+      if (text.empty() || cells_[*column].ends_with('\t')) continue;
       proven = ProvenMark(text);
       if (const size_t mark = text.find_first_of(".,"); mark != std::string_view::npos)
         decimal_mark_ = text[mark];

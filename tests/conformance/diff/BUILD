@@ -6,13 +6,3 @@ command_test(
     data = ["//tests/e2e/diff:runs.py"],
     tags = ["external"],
 )
-
-command_test(
-    name = "manual_test",
-    srcs = ["manual_test.py"],
-    data = [
-        "//:README.md",
-        "//examples/inductor",
-    ],
-    tags = ["external"],
-)

@@ -1,0 +1,5 @@
+filegroup(
+    name = "graph_break",
+    srcs = glob(["*"]),
+    visibility = ["//tests:__subpackages__"],
+)
