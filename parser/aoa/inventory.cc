@@ -12,16 +12,28 @@ namespace {
 
 // Paddle stores bfloat16 as uint16, which NumPy and safetensors have.
 constexpr std::pair<std::string_view, std::string_view> kDtypeSpellings[] = {
-    {"bf16", "bfloat16"},       {"u16", "bfloat16"},
-    {"uint16", "bfloat16"},     {"f16", "float16"},
-    {"fp16", "float16"},        {"f32", "float32"},
-    {"fp32", "float32"},        {"f64", "float64"},
-    {"fp64", "float64"},        {"i8", "int8"},
-    {"i16", "int16"},           {"i32", "int32"},
-    {"i64", "int64"},           {"u8", "uint8"},
-    {"u32", "uint32"},          {"u64", "uint64"},
-    {"c64", "complex64"},       {"f8_e4m3", "float8_e4m3fn"},
+    {"bf16", "bfloat16"},
+    {"u16", "bfloat16"},
+    {"uint16", "bfloat16"},
+    {"f16", "float16"},
+    {"fp16", "float16"},
+    {"f32", "float32"},
+    {"fp32", "float32"},
+    {"f64", "float64"},
+    {"fp64", "float64"},
+    {"i8", "int8"},
+    {"i16", "int16"},
+    {"i32", "int32"},
+    {"i64", "int64"},
+    {"u8", "uint8"},
+    {"u32", "uint32"},
+    {"u64", "uint64"},
+    {"c64", "complex64"},
+    {"f8_e4m3", "float8_e4m3fn"},
     {"f8_e5m2", "float8_e5m2"},
+    {"f8_e8m0", "float8_e8m0fnu"},
+    {"f8_e4m3fnuz", "float8_e4m3fnuz"},
+    {"f8_e5m2fnuz", "float8_e5m2fnuz"},
 };
 
 std::string Describe(const Tensor& tensor) {

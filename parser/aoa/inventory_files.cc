@@ -81,17 +81,23 @@ absl::Status AddFile(const File& file, Inventory& inventory, PaddleMetadata& met
   return AddTsv(file.name(), *text, inventory);
 }
 
-// The files among `shards` that `index` names. Fails if some, but not all, are there.
-absl::StatusOr<std::vector<File>> IndexedFiles(const File& index, const std::vector<File>& shards) {
+// The files that `index` names, by paths from its own folder. Where the shards were merged into the
+// file that it is named after, that one. Fails if some, but not all, are there.
+absl::StatusOr<std::vector<File>> IndexedFiles(const File& index, const std::vector<File>& files) {
   const absl::StatusOr<std::string> text = ReadText(index);
   if (!text.ok()) return text.status();
   absl::StatusOr<std::set<std::string>> wanted = FilesOfIndex(index.name(), *text);
   if (!wanted.ok()) return wanted.status();
+  const size_t folder_size = index.name().size() - BaseName(index.name()).size();
   std::vector<File> found;
-  for (const File& shard : shards) {
-    if (wanted->erase(std::string(WithoutGz(BaseName(shard.name())))) > 0) found.push_back(shard);
+  std::vector<File> merged;
+  for (const File& file : files) {
+    if (!file.name().starts_with(index.name().substr(0, folder_size))) continue;
+    const std::string name(WithoutGz(file.name()));
+    if (wanted->erase(name.substr(folder_size)) > 0) found.push_back(file);
+    if (name + ".index.json" == WithoutGz(index.name())) merged.push_back(file);
   }
-  if (found.empty()) return shards;
+  if (found.empty()) return merged;
   if (wanted->empty()) return found;
   return absl::NotFoundError(fmt::format(
       "{}: `{}` is missing from the folder; fetch it, or give the index itself to check names only",
@@ -142,8 +148,13 @@ absl::StatusOr<std::vector<File>> ChooseInventoryFiles(std::string_view folder,
     }
   }
   const auto& [shards, metadata, indexes] = kinds;
-  if (shards.empty()) return metadata.empty() ? indexes : metadata;
-  return indexes.size() == 1 ? IndexedFiles(indexes[0], shards) : shards;
+  if (indexes.size() == 1) {
+    absl::StatusOr<std::vector<File>> indexed = IndexedFiles(indexes[0], files);
+    if (!indexed.ok() || !indexed->empty()) return indexed;
+  } else if (!shards.empty()) {
+    return shards;
+  }
+  return metadata.empty() ? indexes : metadata;
 }
 
 absl::StatusOr<std::string> ReadInventoryBytes(const File& file) {

@@ -162,10 +162,9 @@ absl::StatusOr<Trace> ReadKinetoTrace(const File& file, Problems& problems) {
     if (key == "deviceProperties") trace.chip = ReadChip(json);
     if (key == "host_name") trace.host = json.String();
   };
-  if (absl::Status status = json::ReadList(file, {"traceEvents", on_event, on_member}, problems);
-      !status.ok()) {
-    return status;
-  }
+  const json::ListReader reader = {
+      .key = "traceEvents", .on_element = on_event, .on_member = on_member, .may_stay_open = true};
+  if (absl::Status status = json::ReadList(file, reader, problems); !status.ok()) return status;
   internal::Timeline timeline = std::move(collector).Finish();
   trace.has_device_kernels = !timeline.kernels.empty();
   Reduce(std::move(timeline), trace);

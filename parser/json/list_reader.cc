@@ -20,7 +20,7 @@ class Scanner {
       : window_(Window::OfText(file)), reader_(reader), problems_(problems) {}
 
   absl::Status Run() {
-    const bool whole = Take('[') ? ReadElements() : Take('{') && ReadMembers();
+    const bool whole = Take('[') ? ReadElements(reader_.may_stay_open) : Take('{') && ReadMembers();
     if (!whole && ran_out_) {
       problems_.Add("cut_off", window_.place(), "the JSON ends early; what came before is kept");
     } else if (!whole || Peek() != 0) {
@@ -62,7 +62,7 @@ class Scanner {
     while (!Take('}')) {
       std::string key;
       if (!Attempt([&](Cursor& json) { key = json.Key(); })) return false;
-      if (key == reader_.key && Take('[') ? !ReadElements() : !ReadMember(key)) return false;
+      if (key == reader_.key && Take('[') ? !ReadElements(false) : !ReadMember(key)) return false;
       Take(',');
     }
     return true;
@@ -76,7 +76,7 @@ class Scanner {
     });
   }
 
-  bool ReadElements() {
+  bool ReadElements(bool may_stay_open) {
     for (char next = Peek(); next != 0; next = Peek()) {
       if (next == ',' || next == ']') {
         window_.Consume(1);
@@ -94,7 +94,7 @@ class Scanner {
       ran_out_ = ran_out;
       if (!resumed) return false;
     }
-    return false;
+    return may_stay_open && ran_out_;
   }
 
   size_t ElementLimit() const {

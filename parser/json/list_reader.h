@@ -21,6 +21,8 @@ struct ListReader {
   std::function<void(Cursor& json, Place place)> on_element;
   // Optional. May consume the value of another member of the top object.
   std::function<void(std::string_view key, Cursor& json)> on_member;
+  // Whether an array that is the top value needs no closing bracket, as in a trace.
+  bool may_stay_open = false;
 };
 
 // Holds one element in memory at a time. A damaged element is counted as "bad_json", and reading

@@ -57,8 +57,9 @@ class Call {
     Wait();
   }
 
-  bool Read(Message& message) {
-    stream_->Read(&message, this);
+  // As bytes, since gRPC would take a message that it cannot parse for the stream's end.
+  bool Read(grpc::ByteBuffer& bytes) {
+    stream_->Read(&bytes, this);
     return Wait();
   }
 
@@ -84,9 +85,9 @@ class Call {
   }
 
   grpc::CompletionQueue queue_;
-  grpc::TemplatedGenericStub<Message, Message> stub_;
+  grpc::TemplatedGenericStub<Message, grpc::ByteBuffer> stub_;
   grpc::ClientContext context_;
-  std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> stream_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, grpc::ByteBuffer>> stream_;
   bool is_open_ = false;
 };
 
@@ -111,7 +112,10 @@ absl::Status UploadFiles(Call& call, const Message& request, std::span<const par
 absl::Status Receive(Call& call, Message& response, const api::Output& output) {
   api::PartJoiner joiner(response);
   const auto* chunk_field = response.GetDescriptor()->FindFieldByName("chunk");
-  for (const std::unique_ptr<Message> part(response.New()); call.Read(*part);) {
+  const std::unique_ptr<Message> part(response.New());
+  for (grpc::ByteBuffer bytes; call.Read(bytes);) {
+    if (!grpc::SerializationTraits<Message>::Deserialize(&bytes, part.get()).ok())
+      return absl::InternalError("the answer is not valid; check that --server is an opblame");
     if (chunk_field != nullptr && part->GetReflection()->HasField(*part, chunk_field)) {
       const auto& chunk =
           static_cast<const v1::FileChunk&>(part->GetReflection()->GetMessage(*part, chunk_field));
@@ -168,8 +172,11 @@ Attempt Try(const Endpoint& endpoint, const Message& request, std::span<const pa
     own_status = Receive(call, response, output);
   }
   if (!own_status.ok()) call.Cancel();
-  const grpc::Status status = call.Finish();
+  grpc::Status status = call.Finish();
   if (!own_status.ok()) return {own_status};
+  // We did not cancel it, so it met a server that was just stopping.
+  if (status.error_code() == grpc::StatusCode::CANCELLED)
+    status = {grpc::StatusCode::UNAVAILABLE, "it is shutting down"};
   return {Explain(endpoint, status),
           status.error_code() == grpc::StatusCode::UNAVAILABLE || call.WasToldToRetry()};
 }

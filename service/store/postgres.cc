@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <forward_list>
 #include <utility>
 #include <vector>
@@ -76,7 +77,7 @@ class ResultRow final : public sql::Row {
 // By the first characters of the SQLSTATE. An error without one is libpq's own: a lost connection.
 absl::StatusCode CodeOf(std::string_view state) {
   using enum absl::StatusCode;
-  constexpr std::array<std::pair<std::string_view, absl::StatusCode>, 15> kCodes = {{
+  constexpr std::array<std::pair<std::string_view, absl::StatusCode>, 14> kCodes = {{
       {"08", kUnavailable},
       {"22", kInvalidArgument},
       {"25006", kUnavailable},  // A standby, as after a failover.
@@ -91,7 +92,6 @@ absl::StatusCode CodeOf(std::string_view state) {
       {"55P03", kUnavailable},
       {"57", kUnavailable},
       {"58", kUnavailable},
-      {"XX", kDataLoss},
   }};
   for (const auto& [start, code] : kCodes) {
     if (state.starts_with(start)) return code;
@@ -110,10 +110,11 @@ class Connection final : public sql::Connection {
   absl::Status Start() {
     if (pq_.status(get()) != CONNECTION_OK || pq_.setnonblocking(get(), 1) != 0) return Lost();
     pq_.setNoticeProcessor(get(), [](void*, const char*) {}, nullptr);
-    // Otherwise a query that we abandon waits on for its lock. Older servers lack the setting.
+    // Otherwise a query that we abandon waits on for its lock. Older servers lack the setting,
+    // and those on Windows refuse it.
     return Script(
-        "SELECT set_config(name, '1s', false) FROM pg_settings "
-        "WHERE name = 'client_connection_check_interval'");
+        "DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '1s', false); "
+        "EXCEPTION WHEN invalid_parameter_value OR undefined_object THEN NULL; END $$");
   }
 
   absl::Status Script(const std::string& sql) override {
@@ -199,7 +200,9 @@ class Connection final : public sql::Connection {
       if (has_more_to_send == 0 && pq_.isBusy(get()) == 0) return absl::OkStatus();
       pollfd socket = {pq_.socket(get()), POLLIN, 0};
       if (has_more_to_send != 0) socket.events |= POLLOUT;
-      if (poll(&socket, 1, kCheckIntervalMs) > 0 && pq_.consumeInput(get()) == 0) return Lost();
+      poll(&socket, 1, kCheckIntervalMs);
+      // Whatever it says, since TLS may hold bytes that it cannot see.
+      if (pq_.consumeInput(get()) == 0) return Lost();
       RETURN_IF_ERROR(AskToGoOn());
     }
   }
@@ -253,7 +256,7 @@ absl::StatusOr<std::unique_ptr<sql::Connection>> Connect(const std::string& addr
   ASSIGN_OR_RETURN(const Libpq* pq, Libpq::Load());
   // The address overrides what comes before it. These notice a lost server within half a minute.
   const std::array<std::pair<const char*, const char*>, 8> options = {{
-      {"connect_timeout", "5"},
+      {"connect_timeout", std::getenv("PGCONNECT_TIMEOUT") != nullptr ? "" : "5"},
       {"keepalives_idle", "10"},
       {"keepalives_interval", "5"},
       {"tcp_user_timeout", "30000"},

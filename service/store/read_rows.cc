@@ -117,7 +117,7 @@ absl::Status RowReader::ReadTable(std::string_view table, const sql::Connection:
 }
 
 absl::Status RowReader::Misfit(std::string_view table) const {
-  return absl::DataLossError(
+  return absl::InternalError(
       fmt::format("{}: rows of `{}` with run_id {} do not fit the graph; import the run again",
                   connection_.name(), table, run_id_));
 }

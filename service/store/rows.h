@@ -29,7 +29,7 @@ struct Written {
 absl::Status WriteRows(sql::Connection& connection, int64_t run_id, const Run& run,
                        const Written& written = {});
 
-// Each adds to `run`. Rows that do not fit together are DATA_LOSS.
+// Each adds to `run`. Rows that do not fit together are INTERNAL.
 class RowReader {
  public:
   RowReader(sql::Connection& connection, int64_t run_id, Run& run)

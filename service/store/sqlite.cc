@@ -52,8 +52,6 @@ absl::StatusCode CodeOf(int sqlite_code) {
     case SQLITE_NOMEM:
     case SQLITE_TOOBIG:
       return absl::StatusCode::kResourceExhausted;
-    case SQLITE_CORRUPT:
-      return absl::StatusCode::kDataLoss;
     case SQLITE_NOTADB:
     case SQLITE_PERM:
     case SQLITE_READONLY:

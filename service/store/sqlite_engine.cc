@@ -1,4 +1,7 @@
+#include <unistd.h>
+
 #include <atomic>
+#include <cerrno>
 #include <system_error>
 #include <utility>
 
@@ -62,6 +65,17 @@ absl::Status UseWriteAheadLog(Connection& connection) {
   return status;
 }
 
+// Even a reader makes the log's files. One who may not write the store would leave them behind as
+// their own, and so lock its owner out.
+absl::Status CheckWritable(const std::filesystem::path& path) {
+  const bool is_read_only = access(path.c_str(), W_OK) != 0 && (errno == EACCES || errno == EROFS);
+  if (!is_read_only || access((path.string() + "-wal").c_str(), F_OK) == 0) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("you may not write {}, which SQLite needs even to read it; copy it, or ask a "
+                  "server",
+                  path.string()));
+}
+
 class SqliteEngine final : public Engine {
  public:
   explicit SqliteEngine(std::filesystem::path path) : path_(std::move(path)) {}
@@ -76,6 +90,7 @@ class SqliteEngine final : public Engine {
       if (!create) return nullptr;
       std::filesystem::create_directories(path_.parent_path(), error);
     }
+    RETURN_IF_ERROR(CheckWritable(path_));
     ASSIGN_OR_RETURN(sqlite::Database database, sqlite::Database::Open(path_, create));
     database.set_check(check);
     ASSIGN_OR_RETURN(const int64_t version, VersionOf(database));
@@ -83,7 +98,8 @@ class SqliteEngine final : public Engine {
     // Without the limit, a server's log would stay as large as its largest import.
     RETURN_IF_ERROR(
         database.Script("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864"));
-    if (version == 0) RETURN_IF_ERROR(UseWriteAheadLog(database));
+    // Not only when new: a copy made by VACUUM INTO has none.
+    if (create) RETURN_IF_ERROR(UseWriteAheadLog(database));
     if (version < std::ssize(SqliteMigrations())) RETURN_IF_ERROR(Migrate(database));
     was_there_ = true;
     return std::make_unique<sqlite::Database>(std::move(database));

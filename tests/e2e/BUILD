@@ -7,6 +7,7 @@ load("//tests:defs.bzl", "command_test")
         data = ["//examples/ascend"],
     )
     for name in [
+        "client_test",
         "commands_test",
         "printer_test",
         "export_test",

@@ -1,6 +1,8 @@
 """import and runs, and the store as `sqlite3` sees it."""
 
+import os
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -82,9 +84,34 @@ def test_a_store_that_is_not_ours_is_refused_untouched(opblame, db, change, mess
     assert db.read_bytes() == before
 
 
+def test_a_restored_backup_gets_its_log_back(opblame, db, tmp_path):
+    copy = tmp_path / "copy.db"
+    sql(db, f"VACUUM INTO '{copy}'")
+    assert sql(copy, "PRAGMA journal_mode") == [("delete",)]
+    opblame.run("import", EXAMPLE, "--name", "b", "--db", copy)
+    assert sql(copy, "PRAGMA journal_mode") == [("wal",)]
+
+
+def test_a_damaged_store_is_a_failure_and_no_finding(opblame, db):
+    with db.open("r+b") as file:
+        file.seek(16384)
+        file.write(b"\xff" * 3 * 16384)
+    message = opblame.error("import", EXAMPLE, "--name", "b", "--strict", "--db", db)
+    assert "restore it from a backup" in message
+
+
+def test_one_who_may_not_write_leaves_nothing_beside_the_store(opblame, db):
+    db.chmod(0o444)
+    # Root may write anything, unless it gives that up.
+    prefix = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    command = [*prefix, opblame.binary, "runs", "--db", db]
+    assert "you may not write" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert list(db.parent.iterdir()) == [db]
+
+
 def test_a_run_refuses_what_needs_the_capture(opblame, db):
     message = opblame.error("records", "run:base", "--family", "task_track", "--db", db)
-    assert "give the Ascend capture itself" in message
+    assert "only a raw Ascend capture has" in message
 
 
 @pytest.mark.parametrize(

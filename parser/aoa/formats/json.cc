@@ -71,6 +71,8 @@ absl::Status AddList(const Json& list, Inventory& inventory) {
 absl::Status AddDocument(const Json& document, Inventory& inventory) {
   if (document.IsArray()) return AddList(document, inventory);
   const Json* weight_map = Member(document, "weight_map");
+  if (weight_map != nullptr && IntegersIn(Member(*weight_map, "shape")))
+    weight_map = nullptr;  // It is only a tensor of that name.
   const Json& tensors = weight_map != nullptr ? *weight_map : document;
   if (!tensors.IsObject())
     return absl::InvalidArgumentError("expected an object with a member for each tensor");

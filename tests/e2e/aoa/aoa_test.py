@@ -40,6 +40,23 @@ def test_a_place_in_json_is_the_files_own(opblame, tmp_path):
     assert f"--> {rules}:2:15" in text
 
 
+def write_safetensors(path, name, dtype):
+    header = json.dumps({name: {"dtype": dtype, "shape": [2], "data_offsets": [0, 2]}}).encode()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(struct.pack("<Q", len(header)) + header + bytes(2))
+
+
+def test_an_index_leads_into_folders_and_to_any_name_and_dtype(opblame, tmp_path):
+    write_safetensors(tmp_path / "in/1.safetensors", "weight_map", "F8_E8M0")
+    write_safetensors(tmp_path / "in/experts/2.safetensors", "e", "F8_E4M3FNUZ")
+    files = {"weight_map": "1.safetensors", "e": "experts/2.safetensors"}
+    (tmp_path / "in/model.safetensors.index.json").write_text(json.dumps({"weight_map": files}))
+    (tmp_path / "model.tsv").write_text("a\t2\tfloat8_e8m0fnu\nb\t2\tfloat8_e4m3fnuz\n")
+    sides = ["--source", tmp_path / "in", "--destination", tmp_path / "model.tsv"]
+    text = opblame.text("aoa", "check", "-", *sides, "--strict", stdin="weight_map -> a\ne -> b\n")
+    assert text == "No errors in 2 rules, from 2 tensors to 2.\n"
+
+
 def test_warnings_fail_only_when_strict(opblame):
     arguments = ["aoa", "check", "-", "--source", EXAMPLE / "model.tsv"]
     rule = "no.$LAYER_ID -> such.$LAYER_ID"

@@ -207,6 +207,9 @@ TEST(ChooseInventoryFiles, TakesTheBestKindOnTheTopLevel) {
               ElementsAre("d/1.safetensors", "d/2.safetensors"));
   EXPECT_THAT(Unwrap(choose({"d/0.distcp", "d/0.metadata"})), ElementsAre("d/0.metadata"));
   EXPECT_THAT(Unwrap(choose({"d/config.json", index})), ElementsAre(index));
+  EXPECT_THAT(Unwrap(choose({"d/adapter.safetensors", index})), ElementsAre(index));
+  EXPECT_THAT(Unwrap(choose({"d/adapter.safetensors", "d/model.safetensors", index})),
+              ElementsAre("d/model.safetensors"));
   EXPECT_THAT(choose({"d/1.safetensors", index}),
               FailsWith(absl::StatusCode::kNotFound, "`2.safetensors` is missing"));
   EXPECT_THAT(choose({"d/a/0.metadata", "d/b/0.metadata"}), FailsWith(kInvalid, "name one"));
