@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import os
+import resource
 import sqlite3
 import subprocess
 import zipfile
@@ -13,6 +15,20 @@ from tests.e2e.service.runs import numbered, run_file, save, stalled
 from tests.support.servers import SERVING, chunks, failure, wait_until
 
 EXAMPLE = "examples/ascend"
+
+
+@pytest.fixture
+def serve(serve):
+    """Servers under caps that guard the machine and say nothing of speed."""
+
+    def capped(*arguments, **options):
+        server = serve(*arguments, **options)
+        resource.prlimit(server.process.pid, resource.RLIMIT_CPU, (300, 300))
+        if "OPBLAME_SANITIZED" not in os.environ:  # A sanitizer reserves terabytes.
+            resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (2**32, 2**32))
+        return server
+
+    return capped
 
 
 def endless(name):
@@ -59,6 +75,49 @@ def test_a_message_is_limited(serve):
     for requests in [large] + [after_a_file] * 100:
         assert failure(client.stream, "runs", "ImportRun", requests)[0] == "RESOURCE_EXHAUSTED"
     assert client.names() == ["a"]
+
+
+def test_names_are_limited(serve):
+    client = serve().client()
+    [run] = numbered(1).values()
+    client.upload({"f" * 4096: run}, name="n" * 200, request_id="r" * 200)
+    for file, fields, cause in [
+        ("f" * 4097, {"name": "a"}, "a file's name has over 4096 bytes"),
+        ("f", {"name": "n" * 201}, "a run's name must have 1 to 200 bytes"),
+        ("f", {"name": "a", "request_id": "r" * 201}, "`request_id` must have at most 200 bytes"),
+    ]:
+        code, message = failure(client.upload, {file: run}, **fields)
+        assert (code, cause in message) == ("INVALID_ARGUMENT", True)
+    assert client.names() == ["n" * 200]
+
+
+def test_a_page_is_limited(serve):
+    client = serve().client()
+    client.upload(numbered(1001), name="a")
+    page = client.kernels("a", page_size=1001)
+    assert (len(page.kernels), bool(page.next_page_token)) == (1000, True)
+
+
+def test_a_traceback_is_limited(serve):
+    client = serve().client()
+    for length, macro, cause in [(1001, "m", "1000 expressions"), (17, "m" * 2**20, "16 MiB")]:
+        request = {"errors": [{"chain": ["e"] * length}], "expansions": [{"macro": macro}]}
+        code, message = failure(client.call, "traceback", "BuildTracebacks", **request)
+        assert (code, cause in message) == ("RESOURCE_EXHAUSTED", True)
+
+
+def test_text_for_the_printer_is_limited_over_all_messages(serve):
+    requests = [{"text": " " * 2**20}] * 257
+    code, message = failure(serve().client().stream, "printer", "RenderTree", requests)
+    assert (code, f"past the limit of {2**28} bytes" in message) == ("INVALID_ARGUMENT", True)
+
+
+def test_the_health_port_takes_only_small_messages(serve):
+    server = serve()
+    client = server.client(server.health_address)
+    check = client.channel.unary_unary("/grpc.health.v1.Health/Check")
+    assert failure(check, b"\x0a\xfe\x1f" + b"s" * 4094, timeout=60)[0] == "RESOURCE_EXHAUSTED"
+    assert client.health() == SERVING
 
 
 def test_the_command_line_fits_a_small_limit_on_messages(opblame, serve, tmp_path):
