@@ -54,8 +54,9 @@ class PathSearch {
     on_path_.insert(node);
     untried_.push_back(Onward(node));
     if (!untried_.back().empty()) return;
-    result_.truncated = result_.chains.size() == limit;
+    result_.truncated = result_.chains.size() == limit || node_count_ > kMaxNodeCount;
     if (result_.truncated) return;
+    node_count_ += path_.nodes.size();
     Chain& chain = result_.chains.emplace_back(path_);
     if (direction_ == Direction::kBackward) {
       std::ranges::reverse(chain.nodes);
@@ -70,12 +71,15 @@ class PathSearch {
     untried_.pop_back();
   }
 
+  static constexpr size_t kMaxNodeCount = 1 << 20;
+
   const Graph& graph_;
   const Direction direction_;
   Chain path_;
   absl::flat_hash_set<NodeId> on_path_;
   std::vector<std::vector<StepId>> untried_;  // For each node of the path.
   Chains result_;
+  size_t node_count_ = 0;  // In its chains.
 };
 
 }  // namespace

@@ -16,7 +16,8 @@ struct Chain {
 
 struct Chains {
   std::vector<Chain> chains;
-  bool truncated = false;  // There are more than were asked for.
+  // There are more than were asked for, or these have over a million nodes already.
+  bool truncated = false;
 };
 
 // A DAG can hold exponentially many paths, so every search has a limit.

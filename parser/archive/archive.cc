@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
@@ -20,6 +21,7 @@ namespace opblame::parser {
 namespace {
 
 constexpr size_t kBufferBytes = 256 * 1024;
+constexpr size_t kMaxBytesOfAllNames = 256 << 20;  // They are kept in memory.
 
 // Feeds a File to libarchive.
 class Source {
@@ -119,19 +121,22 @@ class Unpacker {
     // macOS adds a folder of its own, with a stub that has each file's name.
     if (path == nullptr || std::string_view(path).starts_with("__MACOSX/")) return absl::OkStatus();
     const std::string name = NameIn(file, path);
+    name_byte_count_ += name.size();
+    if (name_byte_count_ > kMaxBytesOfAllNames) {
+      return absl::ResourceExhaustedError(
+          file.name() + ": the names of its files take over 256 MiB; pack only the profile");
+    }
     if (const char* target = archive_entry_hardlink(entry)) {
       if (const auto same = files_.find(NameIn(file, target)); same != files_.end()) {
         byte_count_ += same->second.size();  // It takes no room, but is as much work to read.
         if (byte_count_ > limits_.max_bytes) return TooLarge(file);
-        files_.insert_or_assign(
-            name, File(name, same->second.size(),
-                       [first = same->second](uint64_t offset, std::span<char> buffer) {
-                         return first.Read(offset, buffer).status();
-                       }));
+        files_.insert_or_assign(name, same->second.Renamed(name));
       }
       return absl::OkStatus();
     }
     if (archive_entry_filetype(entry) != AE_IFREG) return absl::OkStatus();
+    if (std::cmp_greater(archive_entry_size(entry), limits_.max_bytes - byte_count_))
+      return TooLarge(file);
     la_ssize_t count = 0;
     while ((count = archive_read_data(source.get(), buffer_.data(), buffer_.size())) > 0) {
       byte_count_ += count;
@@ -163,6 +168,7 @@ class Unpacker {
   std::string buffer_ = std::string(kBufferBytes, '\0');
   std::map<std::string, File> files_;
   uint64_t byte_count_ = 0;
+  uint64_t name_byte_count_ = 0;
   uint64_t file_count_ = 0;
   bool has_reported_ = false;  // About the archive being read.
 };

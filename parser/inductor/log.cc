@@ -71,7 +71,9 @@ void DropRepeatedKernels(const internal::Artifacts& earlier, internal::Artifacts
 // Reads one file.
 class Reader {
  public:
-  Reader(Log& log, Problems& problems) : log_(log), problems_(problems) {}
+  Reader(Log& log, Problems& problems) : log_(log), problems_(problems) {
+    for (const GraphBreak& known : log.breaks) break_places_.emplace(known.file, known.line);
+  }
 
   void Add(const Record& record) {
     ++log_.record_count;
@@ -193,10 +195,7 @@ class Reader {
                                                 : reason.substr(reason.rfind('\n') + 1);
     if (const size_t label = reason.find("Reason: "); label != kNone)
       reason.remove_prefix(label + 8);
-    const bool is_known = std::ranges::any_of(log_.breaks, [&](const GraphBreak& known) {
-      return known.line == frame.line && known.file == frame.file;
-    });
-    if (!is_known)
+    if (break_places_.emplace(frame.file, frame.line).second)
       log_.breaks.push_back({record.compile_id, frame.file, frame.line, std::string(reason)});
   }
 
@@ -251,6 +250,7 @@ class Reader {
   absl::flat_hash_map<std::string, std::string> strings_;  // The log's table of file names, by id.
   std::map<std::pair<int32_t, std::string>, Compilation> compilations_;
   std::vector<LoggedGraph> graphs_;
+  std::set<std::pair<std::string, int32_t>> break_places_;
   internal::CallNamer namer_;
 };
 
@@ -272,16 +272,14 @@ class Merger {
   void Add(LoggedGraph logged, const File& file) {
     Graph& graph = logged.graph;
     const Place place = {file.name(), logged.offset};
-    std::vector<size_t>& alike = by_fingerprint_[Fingerprint(graph)];
-    const auto twin = std::ranges::find_if(alike, [&](size_t index) {
-      return std::ranges::count(graphs_[index].graph.ranks, graph.ranks[0]) == 0;
-    });
-    if (twin == alike.end()) {
+    auto& [alike, counts_by_rank] = by_fingerprint_[Fingerprint(graph)];
+    const size_t twin = counts_by_rank[graph.ranks[0]]++;
+    if (twin == alike.size()) {
       alike.push_back(graphs_.size());
       graphs_.push_back({std::move(graph), place, (logged.parts & (kMapping | kStacks)) != 0});
       return;
     }
-    Graph& known = graphs_[*twin].graph;
+    Graph& known = graphs_[alike[twin]].graph;
     if (known.cache_hit && !graph.cache_hit) std::swap(known, graph);
     known.ranks.insert(known.ranks.end(), graph.ranks.begin(), graph.ranks.end());
     known.cache_keys.insert(known.cache_keys.end(), graph.cache_keys.begin(),
@@ -313,8 +311,14 @@ class Merger {
     bool has_provenance;
   };
 
+  // A rank's nth graph of a kind is the same as every other rank's.
+  struct Kind {
+    std::vector<size_t> graphs;
+    std::map<int32_t, size_t> counts_by_rank;
+  };
+
   std::vector<Entry> graphs_;
-  absl::flat_hash_map<std::string, std::vector<size_t>> by_fingerprint_;
+  absl::flat_hash_map<std::string, Kind> by_fingerprint_;
 };
 
 }  // namespace

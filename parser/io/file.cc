@@ -29,11 +29,17 @@ absl::Status CannotRead(std::string_view name, const absl::Status& cause) {
 }
 
 absl::StatusOr<File> ReadStream(int descriptor, std::string_view name) {
+  constexpr uint64_t kMaxBytes = uint64_t{1} << 31;
   std::string bytes;
   std::array<char, 64 * 1024> buffer;
   while (const ssize_t count = read(descriptor, buffer.data(), buffer.size())) {
     if (count < 0 && errno != EINTR) return CannotRead(name, SystemError(errno));
-    if (count > 0) bytes.append(buffer.data(), count);
+    if (count < 0) continue;
+    if (bytes.size() + count > kMaxBytes) {
+      return absl::ResourceExhaustedError(fmt::format(
+          "{} holds more than the limit of {} bytes; give it as a file", name, kMaxBytes));
+    }
+    bytes.append(buffer.data(), count);
   }
   return File::InMemory(name, std::move(bytes));
 }

@@ -20,13 +20,37 @@ size_t CharacterSize(std::string_view text) {
   return std::max<utf8proc_ssize_t>(utf8proc_iterate(bytes, std::ssize(text), &code_point), 0);
 }
 
+absl::Status TooLarge(const File& file, uint64_t max_bytes) {
+  return absl::ResourceExhaustedError(
+      fmt::format("{} holds more than the limit of {} bytes", file.name(), max_bytes));
+}
+
+// Holds none of it, so that a small file that inflates without end takes no memory.
+absl::StatusOr<uint64_t> DecompressedSize(const File& file, uint64_t max_bytes) {
+  Stream stream(file);
+  std::string scrap(64 << 10, '\0');
+  for (uint64_t size = 0; size <= max_bytes;) {
+    const absl::StatusOr<size_t> count = stream.Read(scrap);
+    if (!count.ok()) return count.status();
+    if (*count == 0) return size;
+    size += *count;
+  }
+  return TooLarge(file, max_bytes);
+}
+
 absl::StatusOr<std::string> ReadDecompressed(const File& file, uint64_t max_bytes) {
+  constexpr size_t kBytesHeldUnmeasured = 32 << 20;
+  if (file.size() > max_bytes) return TooLarge(file, max_bytes);
   Stream stream(file);
   // One spare byte finds the end of a plain file without growing the string.
-  std::string bytes(std::min(file.size(), max_bytes) + 1, '\0');
-  size_t size = 0;
-  while (size <= max_bytes) {
-    if (size == bytes.size()) bytes.resize(std::min(2 * size, max_bytes + 1));
+  std::string bytes(file.size() + 1, '\0');
+  for (size_t size = 0; size <= max_bytes;) {
+    if (size == bytes.size()) {
+      const absl::StatusOr<uint64_t> wanted =
+          size < kBytesHeldUnmeasured ? 2 * size : DecompressedSize(file, max_bytes);
+      if (!wanted.ok()) return wanted.status();
+      bytes.resize(std::clamp<uint64_t>(*wanted, size, max_bytes) + 1);
+    }
     const absl::StatusOr<size_t> count = stream.Read(std::span(bytes).subspan(size));
     if (!count.ok()) return count.status();
     if (*count == 0) {
@@ -35,8 +59,7 @@ absl::StatusOr<std::string> ReadDecompressed(const File& file, uint64_t max_byte
     }
     size += *count;
   }
-  return absl::ResourceExhaustedError(
-      fmt::format("{} holds more than the limit of {} bytes", file.name(), max_bytes));
+  return TooLarge(file, max_bytes);
 }
 
 }  // namespace

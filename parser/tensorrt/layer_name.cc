@@ -87,9 +87,11 @@ std::vector<Member> Describe(const std::vector<std::string_view>& names) {
   const auto weight = std::ranges::find_if(names, IsWeight);
   const auto scoped = std::ranges::find_if(names, [](auto name) { return name.starts_with('/'); });
   const auto anchor = scoped != names.end() ? scoped : weight;
+  constexpr size_t kMaxAnchorBytes = 1024;  // Each member gets a copy.
+  const bool has_anchor = anchor != names.end() && anchor->size() <= kMaxAnchorBytes;
   std::vector<Member> members;
   for (const std::string_view name : names) {
-    const bool own_module = name.starts_with('/') || anchor == names.end();
+    const bool own_module = name.starts_with('/') || !has_anchor;
     members.push_back({
         .name = std::string(name),
         .op_type = OpTypeOf(name),

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include "parser/xla/xplane.h"
@@ -134,13 +135,11 @@ class Joiner {
 
   // Hosts run the same programs, and a folder may hold a module both in a profile and as text.
   void AddModule(Module module) {
-    std::vector<size_t>& namesakes = by_name_[module.name];
-    const bool is_known = std::ranges::any_of(namesakes, [&](size_t index) {
-      const std::optional<uint64_t> id = modules_[index].module().program_id;
-      return id && (!module.program_id || module.program_id == id);
-    });
-    if (is_known) return;
-    namesakes.push_back(modules_.size());
+    const auto known = ids_by_name_.find(module.name);
+    if (known != ids_by_name_.end() &&
+        (!module.program_id || known->second.contains(*module.program_id)))
+      return;
+    if (module.program_id) ids_by_name_[module.name].insert(*module.program_id);
     modules_.emplace_back(std::move(module));
   }
 
@@ -206,7 +205,7 @@ class Joiner {
 
   Problems& problems_;
   std::vector<TimedModule> modules_;
-  absl::flat_hash_map<std::string, std::vector<size_t>> by_name_;
+  absl::flat_hash_map<std::string, absl::flat_hash_set<uint64_t>> ids_by_name_;
   std::map<std::pair<std::optional<uint64_t>, std::string>, TimedModule*> resolved_;
   std::map<std::tuple<std::string, std::string, bool>, DeviceTimes> unjoined_;
   int32_t first_device_ = 0;

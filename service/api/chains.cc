@@ -23,6 +23,8 @@ using trace::NodeId;
 using trace::NodeKind;
 
 constexpr size_t kChainLimit = 1000;
+constexpr size_t kMaxChainSteps = 100;
+constexpr size_t kMaxChainsBytes = 16 << 20;
 
 // Whether `name` is `file:line`, where the file may lack leading folders.
 bool NamesLine(std::string_view name, const trace::Node& node) {
@@ -93,8 +95,13 @@ v1::Explanation Explain(const Selection& selection, NodeId subject) {
   std::set<NodeId> kernels;
   const auto add = [&](const trace::Chains& found, auto& messages) {
     if (found.truncated) explanation.set_truncated(true);
+    size_t bytes = 0;
     for (const trace::Chain& chain : found.chains) {
-      if (!chain.steps.empty()) *messages.Add() = DescribeChain(graph, chain);
+      if (chain.steps.size() > kMaxChainSteps || bytes >= kMaxChainsBytes) {
+        explanation.set_truncated(true);
+      } else if (!chain.steps.empty()) {
+        bytes += (*messages.Add() = DescribeChain(graph, chain)).ByteSizeLong();
+      }
       for (const NodeId id : chain.nodes) {
         if (graph.kind(id) == NodeKind::kKernel) kernels.insert(id);
       }

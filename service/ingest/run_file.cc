@@ -29,6 +29,7 @@ using trace::NodeKind;
 using trace::Role;
 using v1::RunFile;
 
+constexpr int kMaxProblemCount = 1000;
 constexpr std::string_view kFamily = kRunFileVersion.substr(0, kRunFileVersion.find('/') + 1);
 
 // Field 1 comes first: its tag, its length, and the version.
@@ -248,6 +249,27 @@ class Importer {
   Builder& builder_;
 };
 
+// Every question follows the steps behind each kernel, which must not take the square of their
+// number. In real runs each step lies behind about one kernel.
+bool SharesTooManySteps(const trace::Graph& graph) {
+  int64_t allowance = (1 << 24) + 64 * static_cast<int64_t>(graph.step_count());
+  std::vector<NodeId> last_reached_from(graph.node_count(), UINT32_MAX);
+  std::vector<NodeId> pending;
+  for (NodeId kernel = 0; kernel < graph.node_count(); ++kernel) {
+    if (graph.kind(kernel) == NodeKind::kKernel) pending.push_back(kernel);
+    while (!pending.empty()) {
+      const NodeId next = pending.back();
+      pending.pop_back();
+      for (const trace::StepId id : graph.StepsInto(next)) {
+        if (--allowance < 0) return true;
+        const NodeId from = graph.step(id).from;
+        if (std::exchange(last_reached_from[from], kernel) != kernel) pending.push_back(from);
+      }
+    }
+  }
+  return false;
+}
+
 absl::StatusOr<Run> Read(std::span<const parser::File> files) {
   const std::string& name = files[0].name();
   if (files.size() > 1) {
@@ -262,7 +284,15 @@ absl::StatusOr<Run> Read(std::span<const parser::File> files) {
                     "write it again with `opblame save`",
                     name, message.api_version(), kRunFileVersion));
   }
+  if (message.problems_size() > kMaxProblemCount) {
+    return absl::InvalidArgumentError(fmt::format(
+        "{} lists over {} problems; list each kind once, with its count", name, kMaxProblemCount));
+  }
   Importer(message, name, builder).Run();
+  if (SharesTooManySteps(builder.run().graph)) {
+    return absl::InvalidArgumentError(
+        name + ": its kernels share too many steps; link each only to what it was made from");
+  }
   return std::move(builder).Finish(name);
 }
 

@@ -43,7 +43,9 @@ class ExplanationView {
     if (!subject.model().empty()) head << Styled(Style::kMuted, " in " + subject.model());
     if (!subject.compilation().empty())
       head << Styled(Style::kMuted, " (" + subject.compilation() + ")");
-    const Doc facts = Lines({Facts(subject), branches.empty() ? NoOrigin(subject) : Doc()});
+    const Doc facts =
+        Lines({Facts(subject),
+               branches.empty() && !explanation_.truncated() ? NoOrigin(subject) : Doc()});
     return Lines({printer::Outline(Lines({head, facts}), std::move(branches)),
                   explanation_.truncated() ? Remark("There are more chains than these.") : Doc()});
   }

@@ -6,6 +6,9 @@
 namespace opblame::parser::aoa {
 namespace {
 
+// Placeholders side by side try every way to share a number.
+constexpr size_t kMaxDigits = 20;
+
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 std::optional<Placeholder> PlaceholderAt(std::string_view text, size_t offset) {
@@ -63,7 +66,9 @@ bool Pattern::MatchFrom(size_t hole, std::string_view rest, Digits& digits) cons
     std::string_view& number = digits[holes_[hole].placeholder];
     if (number.empty()) {
       // The longest run first. What follows may itself start with a digit.
-      for (size_t size = std::ranges::find_if_not(rest, IsDigit) - rest.begin(); size > 0; --size) {
+      const std::string_view start = rest.substr(0, kMaxDigits);
+      for (size_t size = std::ranges::find_if_not(start, IsDigit) - start.begin(); size > 0;
+           --size) {
         number = rest.substr(0, size);
         if (MatchFrom(hole, rest, digits)) return true;
       }

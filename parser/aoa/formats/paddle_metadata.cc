@@ -76,11 +76,17 @@ absl::Status PaddleMetadata::Read(std::string_view file, std::string_view bytes)
         "{}: this pickle has no `state_dict_metadata`; give the checkpoint's .metadata file",
         file));
   }
+  size_t work = 0;  // A pickle can name one long key or list again and again.
   for (size_t i = 0; i + 1 < keys.items.size(); i += 2) {
     const std::string_view key = pickle->objects[keys.items[i]].text;
     const std::vector<Pickle::Id>& shards = pickle->objects[keys.items[i + 1]].items;
     if (shards.empty())
       return absl::InvalidArgumentError(fmt::format("{}: `{}` has no shards", file, key));
+    work += key.size() + shards.size();
+    if (work > bytes.size()) {
+      return absl::InvalidArgumentError(fmt::format(
+          "{}: it lists more shards than a file of its size can hold; fetch it again", file));
+    }
     const Name name = names_.Intern(key);
     if (name == tensors_.size()) tensors_.push_back({std::string(file)});
     for (const Pickle::Id shard : shards) {

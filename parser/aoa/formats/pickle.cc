@@ -303,7 +303,9 @@ const Pickle::Object& Pickle::Get(const Object& object, std::string_view key) co
   // A class with `__slots__` has a pair of dicts for its state.
   const bool has_slots = state.kind == Kind::kList && state.items.size() == 2;
   for (const Object* dict : {&object, has_slots ? &objects[state.items[1]] : &state}) {
-    for (size_t i = 0; dict->kind == Kind::kDict && i + 1 < dict->items.size(); i += 2) {
+    constexpr size_t kMaxFields = 64;  // One object may be asked about a million times.
+    const size_t end = dict->kind == Kind::kDict ? std::min(dict->items.size(), 2 * kMaxFields) : 0;
+    for (size_t i = 0; i + 1 < end; i += 2) {
       if (objects[dict->items[i]].text == key) return objects[dict->items[i + 1]];
     }
   }

@@ -1,6 +1,7 @@
 #include "parser/inductor/internal/assemble.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <tuple>
 
@@ -33,7 +34,7 @@ class NodeTable {
   uint32_t IndexOf(std::string_view name) const { return indices_.at(name); }
 
   const Frame* FrameOf(uint32_t node) const {
-    return printed_[node] != nullptr && printed_[node]->frame ? &*printed_[node]->frame : nullptr;
+    return printed_[node] != nullptr ? printed_[node]->frame.get() : nullptr;
   }
 
   std::string_view ParameterOf(uint32_t node) const {
@@ -47,20 +48,13 @@ class NodeTable {
   std::vector<const PrintedNode*> printed_;
 };
 
-template <typename T>
-void AddOnce(const T& value, std::vector<T>& values) {
-  if (std::ranges::find(values, value) == values.end()) values.push_back(value);
-}
-
 // A traceback of a kernel, in the user's terms.
 struct UserStack {
   const Frame* innermost;
   const Frame* user;
   Path calls;
 
-  bool SameForUser(const UserStack& other) const {
-    return user->IsAt(*other.user) && calls == other.calls;
-  }
+  auto AsTheUserSeesIt() const { return std::tie(user->file, user->line, calls); }
 };
 
 class Assembler {
@@ -129,19 +123,24 @@ class Assembler {
   }
 
   void Link() {
-    for (const auto& [post, pres] : artifacts_.post_to_pre) {
-      for (const std::string& pre : pres)
-        AddOnce(pre_.IndexOf(pre), graph_.post_grad[post_.IndexOf(post)].parents);
+    absl::flat_hash_set<std::pair<uint32_t, uint32_t>> post_pre, post_kernel, pre_kernel;
+    for (const auto& [name, parents] : artifacts_.post_to_pre) {
+      const uint32_t post = post_.IndexOf(name);
+      for (const std::string& parent : parents) {
+        const uint32_t pre = pre_.IndexOf(parent);
+        if (post_pre.emplace(post, pre).second) graph_.post_grad[post].parents.push_back(pre);
+      }
     }
     for (const auto& [key, posts] : artifacts_.kernel_to_post) {
       const uint32_t kernel = kernel_indices_.at(key);
       for (const std::string& name : posts) {
         const uint32_t post = post_.IndexOf(name);
-        if (std::ranges::count(post_.kernels[post], kernel) > 0) continue;
+        if (!post_kernel.emplace(post, kernel).second) continue;
         post_.kernels[post].push_back(kernel);
         graph_.kernels[kernel].members.push_back(post);
-        for (const uint32_t pre : graph_.post_grad[post].parents)
-          AddOnce(kernel, pre_.kernels[pre]);
+        for (const uint32_t pre : graph_.post_grad[post].parents) {
+          if (pre_kernel.emplace(pre, kernel).second) pre_.kernels[pre].push_back(kernel);
+        }
       }
     }
   }
@@ -149,19 +148,22 @@ class Assembler {
   // A node's comment gives one frame. The rest of its stack is among those of its kernels.
   std::vector<const UserStack*> Candidates(const Frame* frame,
                                            const std::vector<uint32_t>& kernels) const {
+    using Key = decltype(UserStack().AsTheUserSeesIt());
     std::vector<const UserStack*> common;
+    std::set<Key> common_keys;
     for (const uint32_t kernel : kernels) {
       std::vector<const UserStack*> found;
+      std::set<Key> found_keys;
       for (const UserStack& stack : stacks_[kernel]) {
-        const auto is_same = [&](const UserStack* other) { return stack.SameForUser(*other); };
+        const Key key = stack.AsTheUserSeesIt();
         const bool fits =
             frame == nullptr || frame->IsAt(*stack.innermost) || frame->IsAt(*stack.user);
-        if (fits && std::ranges::none_of(found, is_same) &&
-            (common.empty() || std::ranges::any_of(common, is_same))) {
+        if (fits && (common.empty() || common_keys.contains(key)) && found_keys.insert(key).second)
           found.push_back(&stack);
-        }
       }
-      if (!found.empty()) common = std::move(found);
+      if (found.empty()) continue;
+      common = std::move(found);
+      common_keys = std::move(found_keys);
     }
     return common;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include <absl/strings/ascii.h>
@@ -64,6 +65,7 @@ std::string ParameterOf(std::string_view value) {
     const std::string_view name = LeadingIdentifier(value.substr(at + 4));
     const bool is_owned = name.find("_parameters_") != kNone || name.find("_buffers_") != kNone;
     if (is_owned) return std::string(name);
+    at += name.size();
   }
   return "";
 }
@@ -123,14 +125,14 @@ Frame ParseFileAndLine(std::string_view text) {
 
 std::vector<PrintedNode> ParseGraph(std::string_view text) {
   std::vector<PrintedNode> nodes;
-  std::optional<Frame> frame;
+  std::shared_ptr<const Frame> frame;
   while (!text.empty()) {
     std::string_view line = Trim(TakeLine(text));
     if (line.starts_with("class ") && !nodes.empty()) break;  // A subgraph has names of its own.
     if (line.starts_with('#')) {
       if (line.starts_with("# No stacktrace")) frame.reset();
       const size_t file = line.find("File: ");
-      if (file != kNone) frame = ParseComment(line.substr(file + 6));
+      if (file != kNone) frame = std::make_shared<Frame>(ParseComment(line.substr(file + 6)));
       continue;
     }
     // NAME[: "TYPE"] = VALUE[;  DEAD = None]

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +20,7 @@ struct Frame {
   bool operator==(const Frame&) const = default;
 };
 
-// A frame is copied for each of its nodes, so its texts are cut, or they could fill the memory.
+// A frame is copied into each Source, so its texts are cut, or they could fill the memory.
 inline constexpr size_t kMaxFrameTextBytes = 2048;
 Frame Shortened(Frame frame);
 
@@ -38,7 +38,7 @@ Frame ParseFileAndLine(std::string_view text);
 struct PrintedNode {
   std::string name;
   std::string op;
-  std::optional<Frame> frame;
+  std::shared_ptr<const Frame> frame;  // Null if it has none.
   std::string parameter;  // The first that it uses: "_modules_attn_modules_qkv_parameters_weight_".
 };
 

@@ -63,8 +63,8 @@ absl::Status ForEachEntry(
 absl::Status Dictionaries::Load(const Folder& host) {
   folder_name_ = host.name;
   constexpr uint64_t kTypicalLineBytes = 40;
-  const size_t expected_count =
-      std::min(TotalSize(host.SlicesOf(kHashFamily)), kMaxDictionaryBytes) / kTypicalLineBytes;
+  const uint64_t bytes = TotalSize(host.SlicesOf(kHashFamily));
+  const size_t expected_count = bytes > kMaxDictionaryBytes ? 0 : bytes / kTypicalLineBytes;
   hashes_.reserve(expected_count);
   names_.Reserve(expected_count);
   for (const UsualType& usual : kUsualTypes) {

@@ -58,6 +58,13 @@ def test_many_hlo_modules_of_one_name(capped, write):
     capped("kernels", write("a.txt", "HloModule m\n" * MANY), status=0)
 
 
+def test_many_frames_in_a_file_with_a_long_name(capped, write):
+    frames = "".join(f"{i + 1} {{file_location_id=1}}\n" for i in range(MANY // 8))
+    tables = f'FileNames\n1 "{"f" * MANY}"\nFileLocations\n1 {{file_name_id=1 line=8}}\n'
+    module = f"HloModule m\n{tables}StackFrames\n{frames}\nENTRY e {{\na = f32[] add()\n}}"
+    assert "1 kernel" in capped("kernels", write("a.txt", module), status=0).stdout
+
+
 def breaks():
     texts = (f"Graph break in user code at a.py:{i}" for i in range(MANY // 2))
     return "".join(log_record("dynamo_graph_break_reason", text) for text in texts)

@@ -291,3 +291,10 @@ def test_the_files_of_a_server(capped, write, options):
     write("big", size=16 * MIB + 1)
     error = capped("serve", "--listen", "127.0.0.1:0", *options.split(), status=2).stderr
     assert "big " in error and "limit" in error and str(16 * MIB) in error
+
+
+def test_the_members_of_kernels_that_share_a_computation(capped, write):
+    body = "".join(f"m{i} = f32[] add()\n" for i in range(5000))
+    entry = "".join(f"k{i} = f32[] fusion(), calls=%shared\n" for i in range(5000))
+    module = write("a.txt", f"HloModule m\n%shared {{\n{body}}}\nENTRY e {{\n{entry}}}\n")
+    assert "more than the limit of 1320000 members" in capped("kernels", module, status=2).stderr
