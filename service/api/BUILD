@@ -16,6 +16,7 @@ cc_library(
         "//printer",
         "//proto:messages",
         "//service:status_macros",
+        "//service/compare",
         "//service/export",
         "//service/html",
         "//service/ingest",

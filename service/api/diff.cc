@@ -12,12 +12,13 @@
 
 #include "parser/io/text.h"
 #include "service/api/diff_changes.h"
-#include "service/api/diff_comparison.h"
 #include "service/api/diff_timings.h"
 #include "service/api/messages.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
+#include "service/compare/comparison.h"
 #include "service/html/diff_page.h"
+#include "service/ingest/lock.h"
 #include "service/views/diff.h"
 
 namespace opblame::api {
@@ -40,9 +41,19 @@ absl::StatusOr<std::array<std::vector<parser::File>, 2>> FilesBySide(const Conte
   return files;
 }
 
-absl::StatusOr<Sides> LoadSides(const Context& context, const v1::DiffRequest& request) {
+// The stored run called `name`, or else the run or the lock file among the context's files.
+absl::StatusOr<compare::Side> LoadSide(const Context& context, std::string_view name) {
+  if (!name.empty() || ingest::kLock.select(context.files).empty()) {
+    ASSIGN_OR_RETURN(std::shared_ptr<const Run> run, LoadRun(context, name));
+    return compare::Side::Of(std::move(run));
+  }
+  ASSIGN_OR_RETURN(parser::lock::Lock lock, parser::lock::Read(context.files[0]));
+  return compare::Side::Of(std::move(lock), context.files[0].name());
+}
+
+absl::StatusOr<compare::Sides> LoadSides(const Context& context, const v1::DiffRequest& request) {
   ASSIGN_OR_RETURN(const auto files, FilesBySide(context));
-  const auto load = [&](int side) -> absl::StatusOr<Side> {
+  const auto load = [&](int side) -> absl::StatusOr<compare::Side> {
     const std::string& run = side == 0 ? request.before_run() : request.after_run();
     if (run.empty() == files[side].empty()) {
       return absl::InvalidArgumentError(
@@ -51,12 +62,12 @@ absl::StatusOr<Sides> LoadSides(const Context& context, const v1::DiffRequest& r
     }
     Context own = context;
     own.files = files[side];
-    return Side::Load(own, run);
+    return LoadSide(own, run);
   };
-  std::future<absl::StatusOr<Side>> later = std::async(std::launch::async, load, 1);
-  ASSIGN_OR_RETURN(Side before, load(0));
-  ASSIGN_OR_RETURN(Side after, later.get());
-  return Sides{std::move(before), std::move(after)};
+  std::future<absl::StatusOr<compare::Side>> later = std::async(std::launch::async, load, 1);
+  ASSIGN_OR_RETURN(compare::Side before, load(0));
+  ASSIGN_OR_RETURN(compare::Side after, later.get());
+  return compare::Sides{std::move(before), std::move(after)};
 }
 
 absl::Status Check(const v1::DiffRequest& request) {
@@ -69,15 +80,15 @@ absl::Status Check(const v1::DiffRequest& request) {
 }
 
 // A kernel that several ranks have counts once.
-void CountKernels(const Side& side, v1::DiffSide& message) {
+void CountKernels(const compare::Side& side, v1::DiffSide& message) {
   if (side.run == nullptr) {
-    for (const Layout& layout : side.layouts)
+    for (const compare::Layout& layout : side.layouts)
       message.set_kernel_count(message.kernel_count() + std::ssize(layout.outline.kernels));
     return;
   }
   const trace::Graph& graph = side.run->graph;
   std::vector<bool> is_compared(graph.node_count());
-  for (const Layout& layout : side.layouts) {
+  for (const compare::Layout& layout : side.layouts) {
     for (const trace::Outline::Kernel& kernel : layout.outline.kernels)
       is_compared[kernel.node] = true;
   }
@@ -92,13 +103,13 @@ void CountKernels(const Side& side, v1::DiffSide& message) {
   }
 }
 
-absl::StatusOr<v1::DiffSide> Describe(const Side& side, std::string_view label) {
+absl::StatusOr<v1::DiffSide> Describe(const compare::Side& side, std::string_view label) {
   v1::DiffSide message;
   message.set_label(parser::ToValidUtf8(label));
   message.set_is_lock(side.run == nullptr);
   message.set_has_times(side.has_times());
   CountKernels(side, message);
-  for (const Layout& layout : side.layouts) {
+  for (const compare::Layout& layout : side.layouts) {
     message.set_model_count(
         std::max(message.model_count(), static_cast<int32_t>(layout.outline.models.size())));
   }
@@ -108,26 +119,26 @@ absl::StatusOr<v1::DiffSide> Describe(const Side& side, std::string_view label) 
     return message;
   }
   size_t rank_count = 0;
-  for (const Layout& layout : side.layouts) rank_count += layout.ranks.size();
+  for (const compare::Layout& layout : side.layouts) rank_count += layout.ranks.size();
   message.mutable_input()->set_format("lock");
   message.mutable_input()->set_rank_count(static_cast<int32_t>(rank_count));
   return message;
 }
 
-int64_t StepTime(std::span<const Comparison> comparisons, int side) {
+int64_t StepTime(std::span<const compare::Comparison> comparisons, int side) {
   long double sum = 0;
   size_t rank_count = 0;
-  for (const Comparison& comparison : comparisons) {
-    const Comparison::Half& half = comparison.halves[side];
+  for (const compare::Comparison& comparison : comparisons) {
+    const compare::Comparison::Half& half = comparison.halves[side];
     rank_count += half.ranks.size();
     for (const int64_t ns : half.step_ns) sum += static_cast<long double>(ns) * half.ranks.size();
   }
   return rank_count == 0 ? 0 : std::llround(sum / rank_count);
 }
 
-int64_t UnchangedCount(std::span<const Comparison> comparisons) {
+int64_t UnchangedCount(std::span<const compare::Comparison> comparisons) {
   std::vector<bool> is_unchanged;  // By node.
-  for (const Comparison& comparison : comparisons) {
+  for (const compare::Comparison& comparison : comparisons) {
     for (const auto& [before, after] : comparison.difference.unchanged) {
       const trace::NodeId node = comparison.halves[1].outline->kernels[after].node;
       if (node >= is_unchanged.size()) is_unchanged.resize(2 * size_t{node} + 1);
@@ -145,8 +156,8 @@ parser::File OnSide(int side, const parser::File& file) {
 
 absl::StatusOr<v1::DiffResponse> Diff(const Context& context, const v1::DiffRequest& request) {
   RETURN_IF_ERROR(Check(request));
-  ASSIGN_OR_RETURN(const Sides sides, LoadSides(context, request));
-  const std::vector<Comparison> comparisons = CompareRanks(sides);
+  ASSIGN_OR_RETURN(const compare::Sides sides, LoadSides(context, request));
+  const std::vector<compare::Comparison> comparisons = compare::CompareRanks(sides);
 
   v1::DiffResponse response;
   parser::Problems problems;
@@ -176,7 +187,7 @@ absl::StatusOr<v1::DiffResponse> Diff(const Context& context, const v1::DiffRequ
 
 absl::StatusOr<v1::LockResponse> Lock(const Context& context, const v1::LockRequest& request) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const Run> run, LoadRun(context, request.run()));
-  const parser::lock::Lock lock = Side::Of(run).ToLock();
+  const parser::lock::Lock lock = compare::Side::Of(run).ToLock();
   v1::LockResponse response;
   response.set_rendered(parser::lock::Write(lock));
   for (const parser::lock::Section& section : lock) {

@@ -34,7 +34,7 @@ v1::ChangeCause CauseAt(const Node& place, std::string_view kind, std::string_vi
 
 }  // namespace
 
-CauseFinder::CauseFinder(const Comparison& comparison) : comparison_(comparison) {
+CauseFinder::CauseFinder(const compare::Comparison& comparison) : comparison_(comparison) {
   for (const int side : {0, 1}) {
     const Run* run = comparison.halves[side].side->run.get();
     for (trace::NodeId id = 0; run != nullptr && id < run->graph.node_count(); ++id) {
@@ -43,7 +43,7 @@ CauseFinder::CauseFinder(const Comparison& comparison) : comparison_(comparison)
         breaks_[side].push_back(run->graph.node(id));
     }
   }
-  const Comparison::Half& after = comparison.halves[1];
+  const compare::Comparison::Half& after = comparison.halves[1];
   for (const trace::Change& change : comparison.difference.changes) {
     if (change.kind != trace::ChangeKind::kAdded || after.side->run == nullptr) continue;
     const trace::Outline::Kernel& kernel = after.outline->kernels[change.after[0]];
@@ -56,14 +56,14 @@ CauseFinder::CauseFinder(const Comparison& comparison) : comparison_(comparison)
 }
 
 Node CauseFinder::OperatorAt(int side, uint32_t op) const {
-  const Comparison::Half& half = comparison_.halves[side];
+  const compare::Comparison::Half& half = comparison_.halves[side];
   return half.side->run->graph.node(half.outline->operators[op].node);
 }
 
 std::optional<Node> CauseFinder::BreakIn(int side, const trace::Change& change) const {
   const std::vector<Node>& breaks = breaks_[side];
   if (breaks.empty()) return std::nullopt;
-  for (const uint32_t kernel : KernelsOf(change, 1 - side)) {
+  for (const uint32_t kernel : compare::KernelsOf(change, 1 - side)) {
     std::vector<Node> operators;
     for (const uint32_t op : comparison_.halves[1 - side].outline->kernels[kernel].operators) {
       const uint32_t partner = comparison_.PartnersOf(1 - side)[op];

@@ -10,13 +10,13 @@
 #include <vector>
 
 #include "opblame/v1/diff.pb.h"
-#include "service/api/diff_comparison.h"
+#include "service/compare/comparison.h"
 
 namespace opblame::api {
 
 class CauseFinder {
  public:
-  explicit CauseFinder(const Comparison& comparison);
+  explicit CauseFinder(const compare::Comparison& comparison);
 
   std::optional<v1::ChangeCause> Find(const trace::Change& change) const;
 
@@ -28,7 +28,7 @@ class CauseFinder {
 
   trace::Node OperatorAt(int side, uint32_t op) const;
 
-  const Comparison& comparison_;
+  const compare::Comparison& comparison_;
   std::array<std::vector<trace::Node>, 2> breaks_;
   // The names of added kernels, by the file and line of their new operators.
   std::map<std::pair<std::string_view, int32_t>, std::string_view> added_;

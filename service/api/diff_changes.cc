@@ -23,14 +23,14 @@ namespace {
 constexpr int kOtherExampleCount = 3;
 
 struct Occurrence {
-  const Comparison* comparison;
+  const compare::Comparison* comparison;
   const trace::Change* change;
 };
 
 // A mean over ranks, to which several changes on the same ranks add up.
 class Cost {
  public:
-  void Add(const Comparison& comparison, int side, uint32_t kernel) {
+  void Add(const compare::Comparison& comparison, int side, uint32_t kernel) {
     const long double weight = std::max<size_t>(comparison.ranks.size(), 1);
     if (comparisons_.insert(&comparison).second) rank_count_ += weight;
     sums_[side] += weight * comparison.halves[side].step_ns[kernel];
@@ -38,7 +38,7 @@ class Cost {
 
   void Add(const Occurrence& occurrence) {
     for (const int side : {0, 1}) {
-      for (const uint32_t kernel : KernelsOf(*occurrence.change, side))
+      for (const uint32_t kernel : compare::KernelsOf(*occurrence.change, side))
         Add(*occurrence.comparison, side, kernel);
     }
   }
@@ -49,13 +49,13 @@ class Cost {
 
   std::vector<int32_t> Ranks() const {
     std::set<int32_t> ranks;
-    for (const Comparison* comparison : comparisons_)
+    for (const compare::Comparison* comparison : comparisons_)
       ranks.insert(comparison->ranks.begin(), comparison->ranks.end());
     return {ranks.begin(), ranks.end()};
   }
 
  private:
-  std::set<const Comparison*> comparisons_;
+  std::set<const compare::Comparison*> comparisons_;
   std::array<long double, 2> sums_ = {};
   long double rank_count_ = 0;
 };
@@ -67,7 +67,7 @@ struct Finding {
   size_t group = 0;
 
   const trace::Change& change() const { return *occurrences[0].change; }
-  const Comparison& comparison() const { return *occurrences[0].comparison; }
+  const compare::Comparison& comparison() const { return *occurrences[0].comparison; }
 };
 
 struct Group {
@@ -80,7 +80,7 @@ int MainSideOf(const trace::Change& change) { return change.after.empty() ? 0 : 
 
 bool IsInserted(const Occurrence& occurrence) {
   const int side = MainSideOf(*occurrence.change);
-  const uint32_t kernel = KernelsOf(*occurrence.change, side)[0];
+  const uint32_t kernel = compare::KernelsOf(*occurrence.change, side)[0];
   return occurrence.comparison->halves[side].outline->kernels[kernel].is_inserted();
 }
 
@@ -89,9 +89,9 @@ bool IsInserted(const Occurrence& occurrence) {
 std::string Spelling(const Occurrence& occurrence, bool is_exact) {
   std::string spelling;
   for (const int side : {0, 1}) {
-    const Comparison::Half& half = occurrence.comparison->halves[side];
+    const compare::Comparison::Half& half = occurrence.comparison->halves[side];
     std::vector<std::string> texts;
-    for (const uint32_t i : KernelsOf(*occurrence.change, side)) {
+    for (const uint32_t i : compare::KernelsOf(*occurrence.change, side)) {
       const trace::Outline::Kernel& kernel = half.outline->kernels[i];
       std::vector<std::string> keys = {kernel.inserted_as, is_exact ? NameOfKernel(half, i) : ""};
       for (const uint32_t op : kernel.operators) {
@@ -123,7 +123,7 @@ class ChangeLister {
         response_(response),
         has_deltas_(response.before().has_times() && response.after().has_times()) {}
 
-  void Run(std::span<const Comparison> comparisons) {
+  void Run(std::span<const compare::Comparison> comparisons) {
     Collect(comparisons);
     if (request_.ignore_inserted()) {
       const auto is_inserted = [](const Finding& f) { return IsInserted(f.occurrences[0]); };
@@ -151,9 +151,9 @@ class ChangeLister {
     return {DeltaOf(cost), std::max(cost.ns(0), cost.ns(1))};
   }
 
-  void Collect(std::span<const Comparison> comparisons) {
+  void Collect(std::span<const compare::Comparison> comparisons) {
     absl::flat_hash_map<std::pair<std::string, size_t>, size_t> positions;
-    for (const Comparison& comparison : comparisons) {
+    for (const compare::Comparison& comparison : comparisons) {
       absl::flat_hash_map<std::string, size_t> repeats;
       for (const trace::Change& change : comparison.difference.changes) {
         const Occurrence occurrence = {&comparison, &change};
@@ -212,15 +212,15 @@ class ChangeLister {
     for (size_t i = 1; i < group.findings.size() && i <= kOtherExampleCount; ++i) {
       const Finding& finding = findings_[group.findings[i]];
       const int side = MainSideOf(finding.change());
-      message.add_other_examples(
-          NameOfKernel(finding.comparison().halves[side], KernelsOf(finding.change(), side)[0]));
+      message.add_other_examples(NameOfKernel(finding.comparison().halves[side],
+                                              compare::KernelsOf(finding.change(), side)[0]));
     }
   }
 
   static void AddKernels(const Finding& finding, v1::Change& message) {
     KernelDescriber describer(finding.comparison());
     for (const int side : {0, 1}) {
-      const std::vector<uint32_t>& kernels = KernelsOf(finding.change(), side);
+      const std::vector<uint32_t>& kernels = compare::KernelsOf(finding.change(), side);
       for (size_t i = 0; i < kernels.size(); ++i) {
         v1::DiffKernel& kernel =
             *(side == 0 ? message.add_before_kernels() : message.add_after_kernels());
@@ -228,7 +228,7 @@ class ChangeLister {
         *(side == 0 ? message.add_before() : message.add_after()) = kernel.name();
         Cost cost;
         for (const auto& [comparison, change] : finding.occurrences) {
-          const uint32_t position = KernelsOf(*change, side)[i];
+          const uint32_t position = compare::KernelsOf(*change, side)[i];
           cost.Add(*comparison, side, position);
           const Timing& timing = comparison->halves[side].timings[position];
           kernel.set_run_count(kernel.run_count() + timing.run_count);
@@ -264,12 +264,12 @@ class ChangeLister {
   const bool has_deltas_;
   std::vector<Finding> findings_;
   std::vector<Group> groups_;
-  std::map<const Comparison*, CauseFinder> causes_;
+  std::map<const compare::Comparison*, CauseFinder> causes_;
 };
 
 }  // namespace
 
-void AddChanges(std::span<const Comparison> comparisons, const v1::DiffRequest& request,
+void AddChanges(std::span<const compare::Comparison> comparisons, const v1::DiffRequest& request,
                 v1::DiffResponse& response) {
   ChangeLister(request, response).Run(comparisons);
 }

@@ -26,16 +26,17 @@ struct Timed {
   double delta() const { return MeanOf(1) - MeanOf(0); }
   double percent() const { return 100 * delta() / MeanOf(0); }
 
-  absl::InlinedVector<const Comparison*, 1> comparisons;
+  absl::InlinedVector<const compare::Comparison*, 1> comparisons;
   std::array<uint32_t, 2> kernels = {};  // In the first of those.
   std::array<Timing, 2> timings;
   bool is_too_slow = false;
 };
 
-std::vector<Timed> TimedPairs(std::span<const Comparison> comparisons, bool ignore_inserted) {
+std::vector<Timed> TimedPairs(std::span<const compare::Comparison> comparisons,
+                              bool ignore_inserted) {
   std::vector<Timed> pairs;
   absl::flat_hash_map<std::pair<trace::NodeId, trace::NodeId>, size_t> positions;
-  for (const Comparison& comparison : comparisons) {
+  for (const compare::Comparison& comparison : comparisons) {
     const auto& [before, after] = comparison.halves;
     for (const auto& [a, b] : comparison.difference.unchanged) {
       if (before.timings[a].total_ns == 0 || after.timings[b].run_count == 0) continue;
@@ -56,7 +57,7 @@ std::vector<Timed> TimedPairs(std::span<const Comparison> comparisons, bool igno
 
 v1::TimingChange Describe(const Timed& pair) {
   v1::TimingChange message;
-  const Comparison& first = *pair.comparisons[0];
+  const compare::Comparison& first = *pair.comparisons[0];
   KernelDescriber describer(first);
   for (const int side : {0, 1}) {
     v1::DiffKernel& kernel = *(side == 0 ? message.mutable_before() : message.mutable_after());
@@ -71,7 +72,7 @@ v1::TimingChange Describe(const Timed& pair) {
   message.set_delta_percent(pair.percent());
   message.set_too_slow(pair.is_too_slow);
   std::set<int32_t> ranks;
-  for (const Comparison* comparison : pair.comparisons)
+  for (const compare::Comparison* comparison : pair.comparisons)
     ranks.insert(comparison->ranks.begin(), comparison->ranks.end());
   message.mutable_ranks()->Add(ranks.begin(), ranks.end());
   return message;
@@ -79,8 +80,8 @@ v1::TimingChange Describe(const Timed& pair) {
 
 }  // namespace
 
-void AddTimingChanges(std::span<const Comparison> comparisons, const v1::DiffRequest& request,
-                      v1::DiffResponse& response) {
+void AddTimingChanges(std::span<const compare::Comparison> comparisons,
+                      const v1::DiffRequest& request, v1::DiffResponse& response) {
   std::vector<Timed> pairs = TimedPairs(comparisons, request.ignore_inserted());
   if (request.has_fail_slower_percent()) {
     response.set_fail_slower_percent(request.fail_slower_percent());

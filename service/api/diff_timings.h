@@ -4,11 +4,11 @@
 #include <span>
 
 #include "opblame/v1/diff.pb.h"
-#include "service/api/diff_comparison.h"
+#include "service/compare/comparison.h"
 
 namespace opblame::api {
 
-void AddTimingChanges(std::span<const Comparison> comparisons, const v1::DiffRequest& request,
-                      v1::DiffResponse& response);
+void AddTimingChanges(std::span<const compare::Comparison> comparisons,
+                      const v1::DiffRequest& request, v1::DiffResponse& response);
 
 }  // namespace opblame::api

@@ -16,7 +16,7 @@ cc_library(
         "//parser/io",
         "//parser/msprof",
         "//service:status_macros",
-        "//service/store",
+        "//service/store:sql",
         "@system_libs//:absl",
         "@system_libs//:fmt",
     ],

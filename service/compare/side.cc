@@ -1,4 +1,4 @@
-#include "service/api/diff_side.h"
+#include "service/compare/side.h"
 
 #include <algorithm>
 #include <iterator>
@@ -6,9 +6,8 @@
 #include <utility>
 
 #include "service/ingest/lock.h"
-#include "service/status_macros.h"
 
-namespace opblame::api {
+namespace opblame::compare {
 namespace {
 
 using trace::NodeId;
@@ -86,14 +85,8 @@ void FindShapes(std::vector<Layout>& layouts) {
 
 }  // namespace
 
-absl::StatusOr<Side> Side::Load(const Context& context, std::string_view name) {
-  if (!name.empty() || ingest::kLock.select(context.files).empty()) {
-    ASSIGN_OR_RETURN(std::shared_ptr<const Run> loaded, LoadRun(context, name));
-    return Of(std::move(loaded));
-  }
-  Side side;
-  side.lock_name = context.files[0].name();
-  ASSIGN_OR_RETURN(side.lock, parser::lock::Read(context.files[0]));
+Side Side::Of(parser::lock::Lock source, std::string file_name) {
+  Side side = {.lock = std::move(source), .lock_name = std::move(file_name)};
   for (const parser::lock::Section& section : side.lock)
     side.layouts.push_back({section.ranks, ingest::OutlineOf(section.models)});
   FindShapes(side.layouts);
@@ -122,4 +115,4 @@ parser::lock::Lock Side::ToLock() const {
   return sections;
 }
 
-}  // namespace opblame::api
+}  // namespace opblame::compare

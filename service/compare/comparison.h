@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "service/api/diff_side.h"
+#include "service/compare/side.h"
 #include "service/run/run.h"
 #include "trace/diff.h"
 
-namespace opblame::api {
+namespace opblame::compare {
 
 using Sides = std::array<Side, 2>;  // Before, and after.
 
@@ -41,4 +41,4 @@ inline const std::vector<uint32_t>& KernelsOf(const trace::Change& change, int s
 // are, or with an equal outline, or else with the first rank. The result points into `sides`.
 std::vector<Comparison> CompareRanks(const Sides& sides);
 
-}  // namespace opblame::api
+}  // namespace opblame::compare

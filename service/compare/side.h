@@ -5,17 +5,13 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include <absl/status/statusor.h>
-
 #include "parser/lock/lock.h"
-#include "service/api/context.h"
 #include "service/run/run.h"
 #include "trace/outline.h"
 
-namespace opblame::api {
+namespace opblame::compare {
 
 // The kernels that some ranks have.
 struct Layout {
@@ -26,8 +22,7 @@ struct Layout {
 
 // Moving it keeps the outlines' texts valid.
 struct Side {
-  // The stored run called `name`, or else the run or the lock file among the context's files.
-  static absl::StatusOr<Side> Load(const Context& context, std::string_view name);
+  static Side Of(parser::lock::Lock source, std::string file_name);
   static Side Of(std::shared_ptr<const Run> source);
 
   bool has_times() const { return run != nullptr && !run->stats.empty(); }
@@ -44,4 +39,4 @@ struct Side {
   std::string lock_name;
 };
 
-}  // namespace opblame::api
+}  // namespace opblame::compare

@@ -1,4 +1,4 @@
-#include "service/api/diff_comparison.h"
+#include "service/compare/comparison.h"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-namespace opblame::api {
+namespace opblame::compare {
 namespace {
 
 using LayoutPair = std::array<size_t, 2>;
@@ -176,4 +176,4 @@ std::vector<Comparison> CompareRanks(const Sides& sides) {
   return comparisons;
 }
 
-}  // namespace opblame::api
+}  // namespace opblame::compare
