@@ -1,8 +1,9 @@
-"""Stores that earlier versions wrote. Beside each lies what that version read from it."""
+"""Stores that released versions wrote. Each holds the runs of runs.json.gz."""
 
 import gzip
 import json
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -21,15 +22,29 @@ def contents(path):
         }
 
 
+def check_runs(opblame, db):
+    """Returns their names."""
+    runs = json.loads(gzip.decompress((STORES / "runs.json.gz").read_bytes()))
+    assert [run["name"] for run in opblame.json("runs", "--db", db)["runs"]] == sorted(runs)
+    for name, run in runs.items():
+        assert json.loads(opblame.text("save", f"run:{name}", "--db", db)) == run
+    return list(runs)
+
+
+@pytest.mark.parametrize("fixture", sorted(STORES.glob("*.sql.gz")), ids=lambda path: path.name)
+def test_an_old_postgres_store_opens_whole(opblame, postgres, fixture):
+    db = postgres.new_database()
+    subprocess.run(postgres.psql(db), input=gzip.decompress(fixture.read_bytes()), check=True)
+    check_runs(opblame, db)
+    opblame.run("import", "examples/ascend", "--name", "new", "--db", db)
+
+
 @pytest.mark.parametrize("fixture", sorted(STORES.glob("*.db.gz")), ids=lambda path: path.name)
 def test_an_old_store_opens_whole(opblame, tmp_path, fixture):
     db = tmp_path / "runs.db"
     db.write_bytes(gzip.decompress(fixture.read_bytes()))
     before = contents(db)
-    runs = json.loads(gzip.decompress((STORES / "runs.json.gz").read_bytes()))
-    assert [run["name"] for run in opblame.json("runs", "--db", db)["runs"]] == sorted(runs)
-    for name, run in runs.items():
-        assert json.loads(opblame.text("save", f"run:{name}", "--db", db)) == run
+    runs = check_runs(opblame, db)
     assert contents(db) == before
 
     opblame.run("import", "examples/ascend", "--name", "ascend", "--rank", 1, "--db", db)
