@@ -19,7 +19,8 @@ uint32_t Hash(std::string_view text) {
 }  // namespace
 
 Name Names::Intern(std::string_view text) {
-  if (4 * texts_.size() >= 3 * slots_.size()) Reserve(texts_.size() + 32);
+  // Counting the new name too, since only a free slot ends a search.
+  if (4 * (texts_.size() + 1) > 3 * slots_.size()) Reserve(texts_.size() + 32);
   const uint32_t hash = Hash(text);
   Slot& slot = slots_[Probe(text, hash)];
   if (slot.name == kNone) {

@@ -119,6 +119,7 @@ def test_half_of_a_recording_names_what_would_complete_it(opblame):
 
 def test_a_bare_list_of_events_needs_no_closing_bracket(opblame, tmp_path):
     event = {"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "tid": 7, "ts": 1, "dur": 5}
+    event["args"] = {"External id": 1}
     (tmp_path / "trace.json").write_text(f"[{json.dumps(event)},\n")
     assert opblame.json("kernels", tmp_path / "trace.json", "--strict")["total_ns"] == "5000"
 

@@ -147,4 +147,5 @@ class Server:
                 links.append(str(descriptor.readlink()))
             except FileNotFoundError:
                 continue
-        return [link for link in links if link.startswith(self.env["TMPDIR"] + "/opblame.")]
+        starts = tuple(f"{self.env['TMPDIR']}/{start}" for start in ("#", "opblame."))
+        return [link for link in links if link.startswith(starts)]

@@ -107,7 +107,9 @@ const Value* Detective::StrayAssignmentNear(Name name) {
   };
   const std::string stray = SuggestName(
       names[name], *strays_, names, [&](Name candidate) { return is_stray(candidate) ? 0 : -1; });
-  return stray.empty() ? nullptr : &flow.values[flow.bindings[names.Find(stray)].latest];
+  // For a name with a `*` or `$` in it, the suggestion is a pattern that may name nothing.
+  const Name found = stray.empty() ? kNone : names.Find(stray);
+  return is_stray(found) ? &flow.values[flow.bindings[found].latest] : nullptr;
 }
 
 std::string Detective::Suggest(std::string_view written, bool only_unread) {

@@ -314,5 +314,22 @@ TEST(Analysis, HoldsUpOnRandomRules) {
   }
 }
 
+TEST(NamesTest, LacksANameHoweverLittleRoomWasReserved) {
+  for (size_t room = 0; room < 5; ++room) {
+    Names names;
+    names.Reserve(room);
+    for (int i = 0; i < 20; ++i) {
+      EXPECT_EQ(names.Intern(std::to_string(i)), i);
+      EXPECT_EQ(names.Find("absent"), kNone);
+    }
+  }
+}
+
+TEST(AnalysisTest, ATensorMayBeNamedLikeAPattern) {
+  const Conversion conversion({"a -> layers.0.wieght"}, {"a 2"}, {"layers.*.weight 2"});
+  EXPECT_THAT(Brief(conversion.analysis.diagnostics()),
+              ::testing::Contains(HasSubstr("E unfilled")));
+}
+
 }  // namespace
 }  // namespace opblame::parser::aoa

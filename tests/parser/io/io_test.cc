@@ -77,13 +77,13 @@ TEST(TextTest, LinesEndInLfOrCrlfOrNothing) {
   EXPECT_EQ(TakeLine(text), "a");
   EXPECT_EQ(TakeLine(text), "");
   EXPECT_EQ(TakeLine(text), "b");
+  EXPECT_TRUE(text.empty());
 }
 
 TEST(TextTest, LoneCarriageReturnsEndLines) {
   std::string text = "a\r\rb\r\nc\r\r\nd\r";
   MendLineEnds(text);
   EXPECT_EQ(text, "a\n\nb\r\nc\r\r\nd\n");
-  EXPECT_TRUE(text.empty());
 }
 
 TEST(TextTest, NumbersMustBeWholeAndInRange) {
