@@ -3,7 +3,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include <fmt/core.h>
@@ -54,7 +53,8 @@ void AppendEscapedByte(char byte, std::string& out) {
   if (const size_t index = kNamed.find(byte); index != std::string_view::npos) {
     out += {'\\', "nrt"[index]};
   } else {
-    fmt::format_to(std::back_inserter(out), "\\x{:02x}", static_cast<uint8_t>(byte));
+    // Not format_to: Clang 19 cannot link it against a libfmt that GCC 12 built.
+    out += fmt::format("\\x{:02x}", static_cast<uint8_t>(byte));
   }
 }
 
@@ -67,7 +67,7 @@ void AppendEscaped(std::string_view text, bool in_quotes, std::string& out) {
     } else if (const CodePoint point = FirstCodePoint(text); point.size == 1) {
       AppendEscapedByte(text[0], out);
     } else if (size = point.size; IsUnsafeBeyondAscii(point.value)) {
-      fmt::format_to(std::back_inserter(out), "\\u{:04x}", point.value);
+      out += fmt::format("\\u{:04x}", point.value);
     } else {
       out += text.substr(0, size);
     }
