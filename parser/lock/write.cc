@@ -94,8 +94,9 @@ std::string Write(const Lock& lock) {
   for (const Section& section : lock) {
     if (!section.ranks.empty()) AddRanks(section.ranks, out);
     for (const Model& model : section.models) {
-      out += '\n';
-      if (section.models.size() > 1) AddLine("model ", model.name, out);
+      const bool is_named = section.models.size() > 1;
+      if (is_named || !model.kernels.empty()) out += '\n';
+      if (is_named) AddLine("model ", model.name, out);
       AddKernels(model, out);
     }
   }

@@ -1,0 +1,9 @@
+load("//tests:defs.bzl", "unit_test")
+
+unit_test(
+    name = "lock_test",
+    deps = [
+        "//parser/io",
+        "//parser/lock",
+    ],
+)
