@@ -28,7 +28,7 @@ class AnalysisCommand : public Command {
   template <typename Question>
   absl::StatusOr<v1::AnalyzeResponse> Send(Session& session, const v1::AnalyzeRequest& request,
                                            Question& question) {
-    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session.err()));
+    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session));
     question.set_run(input.run);
     question.set_model(model_);
     question.mutable_ranks()->Add(ranks_.begin(), ranks_.end());
@@ -101,7 +101,7 @@ class Blame final : public AnalysisCommand {
                    .help = "What to charge time to (default: op)",
                    .choices = {"line", "op", "module"}},
                   by_);
-    arguments.Add({"--depth", "Roll modules up to their first N path parts", "N"}, depth_);
+    arguments.Add({"--depth", "With --by module, only the first N levels", "N"}, depth_);
     arguments.Add({"--name", "Only origins with this in their name", "TEXT"}, name_);
     arguments.Add({"--source-root", "Where to look for the source of --by line", "DIR"},
                   source_roots_);

@@ -69,7 +69,7 @@ class Diff final : public Command {
     for (const int side : {0, 1}) {
       std::vector<std::string> names = more_[side];
       names.insert(names.begin(), names_[side]);
-      ASSIGN_OR_RETURN(const Input input, OpenInputs(names, session.err()));
+      ASSIGN_OR_RETURN(const Input input, OpenInputs(names, session));
       *(side == 0 ? request.mutable_before_run() : request.mutable_after_run()) = input.run;
       *(side == 0 ? request.mutable_before_label() : request.mutable_after_label()) =
           parser::ToValidUtf8(names_[side]);
@@ -99,7 +99,7 @@ class Lock final : public Command {
   void Declare(Arguments& arguments) override { AddInputs(arguments, inputs_); }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
-    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session.err()));
+    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session));
     v1::LockRequest request;
     request.set_run(input.run);
     ASSIGN_OR_RETURN(const v1::LockResponse response,

@@ -40,7 +40,7 @@ class Export final : public Command {
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
-    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session.err()));
+    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session));
     const auto format = EnumOf<v1::ExportFormat>("EXPORT_FORMAT_", format_);
     v1::ExportRequest request;
     request.set_run(input.run);

@@ -38,7 +38,7 @@ absl::StatusOr<std::vector<parser::File>> List(const std::string& name) {
 // Archives stay packed, for the handler to open. One that merely lies in a folder beside a profile
 // is most likely a copy of it, and is left out.
 absl::StatusOr<Input> SelectOwn(std::vector<parser::File> files,
-                                const std::vector<std::string>& names, const Terminal& warnings) {
+                                const std::vector<std::string>& names, Session& session) {
   SortByName(files);
   const auto archives = std::ranges::stable_partition(files, std::not_fn(parser::IsArchive));
   const std::span<const parser::File> loose(files.begin(), archives.begin());
@@ -52,7 +52,7 @@ absl::StatusOr<Input> SelectOwn(std::vector<parser::File> files,
     if (!selection.ok() || named.contains(archive.name())) {
       input.files.push_back(archive);
     } else {
-      WarnOfSkipping(archive.name(), "name it too if it is not a copy", warnings);
+      WarnOfSkipping(archive.name(), "name it too if it is not a copy", session.err());
     }
   }
   SortByName(input.files);
@@ -65,7 +65,8 @@ absl::StatusOr<Input> SelectOwn(std::vector<parser::File> files,
                    file.name().ends_with(".csv")
                        ? "it seems to repeat another input, or is no table of kernels"
                        : "it is no profile, or repeats another input; check that it is whole",
-                   warnings);
+                   session.err());
+    session.NoteUnreadInput();
   }
   return input;
 }
@@ -79,7 +80,7 @@ void AddInputs(Arguments& arguments, std::vector<std::string>& names) {
                 names);
 }
 
-absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names, const Terminal& warnings) {
+absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names, Session& session) {
   std::vector<parser::File> files;
   std::set<std::filesystem::path> seen;
   for (const std::string& name : names) {
@@ -101,7 +102,7 @@ absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names, const Te
       }
     }
   }
-  return SelectOwn(std::move(files), names, warnings);
+  return SelectOwn(std::move(files), names, session);
 }
 
 }  // namespace opblame::cli

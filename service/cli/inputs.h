@@ -8,7 +8,7 @@
 
 #include "parser/io/file.h"
 #include "service/cli/command.h"
-#include "service/cli/terminal.h"
+#include "service/cli/session.h"
 
 namespace opblame::cli {
 
@@ -23,6 +23,6 @@ void AddInputs(Arguments& arguments, std::vector<std::string>& names);
 
 // Each name is a file, a folder, or "run:NAME", which must stand alone. Only the files of the
 // format found are kept, so that no others are ever uploaded.
-absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names, const Terminal& warnings);
+absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names, Session& session);
 
 }  // namespace opblame::cli

@@ -40,7 +40,7 @@ Exit Main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     exit = absl::ResourceExhaustedError("out of memory; give less input at once, or use --server");
   }
-  if (exit.ok()) return *exit;
+  if (exit.ok()) return session.RejectsInput() ? Exit::kFindings : *exit;
   session.ReportError(exit.status());
   return Exit::kFailure;
 }

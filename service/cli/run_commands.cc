@@ -47,9 +47,14 @@ class Import final : public Command {
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
-    ASSIGN_OR_RETURN(Input input, OpenInputs(inputs_, session.err()));
+    ASSIGN_OR_RETURN(Input input, OpenInputs(inputs_, session));
     if (input.files.empty())
       return absl::InvalidArgumentError("that is a stored run already; give files");
+    if (session.RejectsInput()) {
+      session.ReportError(absl::DataLossError(
+          "nothing was stored, since a named file is not read; leave out that file or --strict"));
+      return Exit::kFindings;
+    }
     if (!session.options().server.empty() && !raw_) {
       ASSIGN_OR_RETURN(input.files, Reduce(session, input.files));
     }

@@ -26,7 +26,7 @@ class Save final : public Command {
     if (is_binary && session.out().is_interactive()) {
       return absl::InvalidArgumentError("protobuf is not text; send it to a file with `> FILE`");
     }
-    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session.err()));
+    ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session));
     v1::AnalyzeRequest request;
     request.mutable_save()->set_run(input.run);
     ASSIGN_OR_RETURN(const v1::AnalyzeResponse response,

@@ -93,6 +93,10 @@ class Session {
     return Present(response);
   }
 
+  // A file that the user named is left out. No handler sees it, so no response lists the problem.
+  void NoteUnreadInput() { has_unread_input_ = true; }
+  bool RejectsInput() const { return options_.strict && has_unread_input_; }
+
   Exit Warn(const google::protobuf::RepeatedPtrField<v1::Problem>& problems) const;
   void ReportError(const absl::Status& status) const;
 
@@ -104,6 +108,7 @@ class Session {
   const Terminal out_;
   const Terminal err_;
   std::unique_ptr<store::Store> store_;
+  bool has_unread_input_ = false;
 };
 
 }  // namespace opblame::cli

@@ -127,6 +127,8 @@ Doc View(const v1::ListRecordsResponse& response, int width) {
   if (std::ranges::any_of(response.records(), &v1::Record::has_raw)) {
     sections.push_back(RawTable(response, width));
   }
+  if (response.record_count() == 0)
+    sections.push_back(Remark("Records come only from Ascend captures; --family names a kind."));
   sections.push_back(ShownOf(response.records_size(), response.record_count(), "record"));
   return Sections(std::move(sections));
 }

@@ -166,6 +166,7 @@ def test_records_lists_any_family(opblame, capture):
     assert (fields["name"], fields["op_type"]) == ("call_7", "Resize")
     assert record["raw"]["offset_bytes"] == "128"
     assert "3 operators: a/x/conv, a/y/relu, b/add" in opblame.text("records", capture)
+    assert "only from Ascend captures" in opblame.text("records", capture, "--name", "absent")
 
 
 @pytest.mark.parametrize(
@@ -208,6 +209,9 @@ def test_a_named_file_is_not_skipped_in_silence(opblame, tmp_path):
     pointer.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
     assert f"{pointer} is not read" in opblame.run("kernels", EXAMPLE, pointer).stderr
     assert "`git lfs pull`" in opblame.error("kernels", pointer)
+    assert opblame.text("kernels", EXAMPLE, pointer, "--strict", status=1)
+    opblame.run("import", EXAMPLE, pointer, "--name", "half", "--strict", status=1)
+    assert opblame.json("runs")["runs"] == []
 
 
 def test_names_stay_text(opblame, tmp_path):
