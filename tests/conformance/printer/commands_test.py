@@ -1,16 +1,20 @@
 """The real binary against what prettier and AutoGraph's pretty_printer were recorded as giving."""
 
 import json
+import os
 import subprocess
 
 import pytest
+
+# A sanitized binary starts slowly, and printer_cases_test gives the sanitizers every case.
+STRIDE = 10 if "OPBLAME_SANITIZED" in os.environ else 1
 
 
 def cases(shared, file, key):
     with open(shared / "printer" / file, encoding="utf-8") as lines:
         found = [case for case in map(json.loads, lines) if key in case]
     assert found
-    return found
+    return found[::STRIDE]
 
 
 @pytest.fixture
