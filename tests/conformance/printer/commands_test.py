@@ -1,13 +1,14 @@
 """The real binary against what prettier and AutoGraph's pretty_printer were recorded as giving."""
 
 import json
-import os
 import subprocess
 
 import pytest
 
+from tests.support.sanitizers import SANITIZED
+
 # A sanitized binary starts slowly, and printer_cases_test gives the sanitizers every case.
-STRIDE = 10 if "OPBLAME_SANITIZED" in os.environ else 1
+STRIDE = 10 if SANITIZED else 1
 
 
 def cases(shared, file, key):

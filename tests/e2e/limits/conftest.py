@@ -1,11 +1,11 @@
-import os
 import resource
 import subprocess
 from pathlib import Path
 
 import pytest
 
-SANITIZED = "OPBLAME_SANITIZED" in os.environ
+from tests.support.sanitizers import SANITIZED
+
 CPU_SECONDS = 300 if SANITIZED else 30
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import resource
 import sqlite3
 import subprocess
@@ -12,6 +11,7 @@ from contextlib import closing
 import pytest
 
 from tests.e2e.service.runs import numbered, run_file, save, stalled
+from tests.support.sanitizers import SANITIZED
 from tests.support.servers import SERVING, chunks, failure, wait_until
 
 EXAMPLE = "examples/ascend"
@@ -24,7 +24,7 @@ def serve(serve):
     def capped(*arguments, **options):
         server = serve(*arguments, **options)
         resource.prlimit(server.process.pid, resource.RLIMIT_CPU, (300, 300))
-        if "OPBLAME_SANITIZED" not in os.environ:  # A sanitizer reserves terabytes.
+        if not SANITIZED:  # A sanitizer reserves terabytes.
             resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (2**32, 2**32))
         return server
 
@@ -153,6 +153,7 @@ def test_imports_past_the_limit_are_refused_and_can_wait(opblame, serve, gate):
     assert client.names() == ["a", "b", "c", "first"]
 
 
+@pytest.mark.skipif(SANITIZED, reason="ASan holds on to freed memory")
 def test_work_past_the_memory_limit_is_stopped(serve):
     server = serve("--max-memory", "100MiB")
     client = server.client()
