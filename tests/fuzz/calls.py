@@ -3,11 +3,28 @@
 import json
 import struct
 
-RUN_METHODS = (
-    "Analyze Blame DeleteRun Diff Export GetRun ImportRun ListChains ListKernels ListRecords "
-    "ListRuns Lock"
-).split()
-TEXT_METHODS = "BuildTracebacks CheckAoa ExpandAoa RenderDocument RenderTree TraceAoaTensor".split()
+RUN_METHODS = [
+    "Analyze",
+    "Blame",
+    "DeleteRun",
+    "Diff",
+    "Export",
+    "GetRun",
+    "ImportRun",
+    "ListChains",
+    "ListKernels",
+    "ListRecords",
+    "ListRuns",
+    "Lock",
+]
+TEXT_METHODS = [
+    "BuildTracebacks",
+    "CheckAoa",
+    "ExpandAoa",
+    "RenderDocument",
+    "RenderTree",
+    "TraceAoaTensor",
+]
 RENDER = {1: 1, 2: 100}
 
 
