@@ -8,6 +8,7 @@
 #include <clocale>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -16,11 +17,13 @@
 #include <fmt/core.h>
 
 #include "parser/io/spool.h"
+#include "parser/io/stream.h"
 
 namespace opblame::parser {
 namespace {
 
 constexpr size_t kBufferBytes = 256 * 1024;
+constexpr size_t kMaxPaddingBytes = 1 << 20;
 constexpr size_t kMaxBytesOfAllNames = 256 << 20;  // They are kept in memory.
 
 // Feeds a File to libarchive.
@@ -29,13 +32,18 @@ class Source {
   explicit Source(const File& file) : file_(file), reader_(archive_read_new(), archive_read_free) {
     archive_read_support_format_tar(get());
     archive_read_support_format_zip(get());
-    archive_read_support_filter_gzip(get());
     archive_read_support_filter_bzip2(get());
     archive_read_support_filter_xz(get());
     archive_read_support_filter_zstd(get());
     archive_read_set_callback_data(get(), this);
     archive_read_set_read_callback(get(), Read);
-    archive_read_set_seek_callback(get(), Seek);
+    // libarchive's own gzip checks no sum, and drops its last block where the data is cut off.
+    std::array<char, 2> magic{};
+    if (file.Read(0, magic).ok() && magic == std::array{'\x1F', '\x8B'}) {
+      gunzipped_.emplace(file);
+    } else {
+      archive_read_set_seek_callback(get(), Seek);
+    }
   }
 
   archive* get() const { return reader_.get(); }
@@ -43,14 +51,34 @@ class Source {
   uint64_t offset() const { return offset_; }
 
   std::string Error() const {
+    if (!gzip_damage_.empty()) return gzip_damage_;
     const char* text = archive_error_string(get());
-    return text != nullptr ? text : "it is damaged";
+    return text != nullptr ? text : "it is cut off or damaged";
+  }
+
+  // For after the last entry. libarchive takes a tar that is cut between two files for whole.
+  bool EndsWell() {
+    if ((archive_format(get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
+        archive_filter_bytes(get(), 0) == archive_read_header_position(get()))
+      return false;
+    // The sum of gzip comes after the tar's padding.
+    const uint64_t end = offset_ + kMaxPaddingBytes;
+    const void* padding = nullptr;
+    while (gunzipped_ && offset_ < end && Read(get(), this, &padding) > 0) {
+    }
+    return gzip_damage_.empty();
   }
 
  private:
   static la_ssize_t Read(archive*, void* data, const void** bytes) {
     Source& self = *static_cast<Source*>(data);
-    const absl::StatusOr<size_t> count = self.file_.Read(self.offset_, self.buffer_);
+    const absl::StatusOr<size_t> count = self.gunzipped_
+                                             ? self.gunzipped_->Read(self.buffer_)
+                                             : self.file_.Read(self.offset_, self.buffer_);
+    if (self.gunzipped_ && absl::IsDataLoss(count.status())) {
+      self.gzip_damage_ = std::string(count.status().message());
+      return 0;
+    }
     self.status_.Update(count.status());
     if (!count.ok()) return ARCHIVE_FATAL;
     self.offset_ += *count;
@@ -68,6 +96,8 @@ class Source {
   }
 
   const File& file_;
+  std::optional<Stream> gunzipped_;
+  std::string gzip_damage_;
   uint64_t offset_ = 0;
   std::string buffer_ = std::string(kBufferBytes, '\0');
   absl::Status status_;
@@ -97,7 +127,7 @@ class Unpacker {
            code == ARCHIVE_WARN) {
       if (absl::Status status = AddEntry(file, source, entry); !status.ok()) return status;
     }
-    if (code != ARCHIVE_EOF && !has_reported_) Report(file, source);
+    if (!has_reported_ && (code != ARCHIVE_EOF || !source.EndsWell())) Report(file, source);
     has_reported_ = false;
     return source.status();
   }

@@ -272,8 +272,8 @@ class Merger {
   void Add(LoggedGraph logged, const File& file) {
     Graph& graph = logged.graph;
     const Place place = {file.name(), logged.offset};
-    auto& [alike, counts_by_rank] = by_fingerprint_[Fingerprint(graph)];
-    const size_t twin = counts_by_rank[graph.ranks[0]]++;
+    auto& [alike, counts_by_process] = by_fingerprint_[Fingerprint(graph)];
+    const size_t twin = counts_by_process[{file.name(), graph.ranks[0]}]++;
     if (twin == alike.size()) {
       alike.push_back(graphs_.size());
       graphs_.push_back({std::move(graph), place, (logged.parts & (kMapping | kStacks)) != 0});
@@ -285,6 +285,7 @@ class Merger {
     known.cache_keys.insert(known.cache_keys.end(), graph.cache_keys.begin(),
                             graph.cache_keys.end());
     std::ranges::sort(known.ranks);
+    known.ranks.erase(std::ranges::unique(known.ranks).begin(), known.ranks.end());
   }
 
   std::vector<Graph> Finish(Problems& problems) && {
@@ -311,10 +312,11 @@ class Merger {
     bool has_provenance;
   };
 
-  // A rank's nth graph of a kind is the same as every other rank's.
+  // A process's nth graph of a kind is the same as every other's. A process is known by its file
+  // and rank, since only those of torch.distributed log a rank.
   struct Kind {
     std::vector<size_t> graphs;
-    std::map<int32_t, size_t> counts_by_rank;
+    std::map<std::pair<std::string, int32_t>, size_t> counts_by_process;
   };
 
   std::vector<Entry> graphs_;

@@ -18,6 +18,7 @@
 #include "service/api/selection.h"
 #include "service/compare/comparison.h"
 #include "service/html/diff_page.h"
+#include "service/ingest/inductor.h"
 #include "service/ingest/lock.h"
 #include "service/views/diff.h"
 
@@ -77,6 +78,22 @@ absl::Status Check(const v1::DiffRequest& request) {
   if (!v1::DiffFormat_IsValid(request.format()))
     return absl::InvalidArgumentError("`format` is not one that this opblame knows");
   return absl::OkStatus();
+}
+
+// A PyTorch trace alone knows a generated kernel only by its name. That is enough to list it, but
+// not to compare it.
+parser::Problems ProblemsInComparing(const Run& run) {
+  parser::Problems problems = run.problems;
+  if (run.format != ingest::kInductor.name || run.ranks.empty()) return problems;
+  for (trace::StepId id = 0; id < run.graph.step_count(); ++id) {
+    const trace::Step step = run.graph.step(id);
+    if (step.pass != "launch" || run.graph.node(step.to).role != trace::Role::kFusion) continue;
+    problems.Add("no_log", {run.ranks[0].source},
+                 "without its log, kernels can be matched only by their names; add the log from a "
+                 "run with TORCH_TRACE=DIR INDUCTOR_PROVENANCE=1");
+    break;
+  }
+  return problems;
 }
 
 // A kernel that several ranks have counts once.
@@ -170,7 +187,7 @@ absl::StatusOr<v1::DiffResponse> Diff(const Context& context, const v1::DiffRequ
       return absl::FailedPreconditionError(fmt::format(
           "{} has no times, so nothing can be slower; compare two profiled runs", message.label()));
     }
-    if (sides[side].run != nullptr) problems.Merge(sides[side].run->problems);
+    if (sides[side].run != nullptr) problems.Merge(ProblemsInComparing(*sides[side].run));
   }
   *response.mutable_problems() = ToMessage(problems);
   response.set_unchanged_count(UnchangedCount(comparisons));
@@ -194,7 +211,7 @@ absl::StatusOr<v1::LockResponse> Lock(const Context& context, const v1::LockRequ
     for (const parser::lock::Model& model : section.models)
       response.set_kernel_count(response.kernel_count() + std::ssize(model.kernels));
   }
-  *response.mutable_problems() = ToMessage(run->problems);
+  *response.mutable_problems() = ToMessage(ProblemsInComparing(*run));
   return response;
 }
 

@@ -33,7 +33,7 @@ absl::Status CheckRank(const Run& run, int32_t number) {
   if (std::ranges::binary_search(run.ranks, number, {}, &Rank::number)) return absl::OkStatus();
   std::vector<std::string> numbers;
   numbers.reserve(run.ranks.size());
-  for (const Rank& rank : run.ranks) numbers.push_back(std::to_string(rank.number));
+  for (const Rank& rank : run.ranks) numbers.push_back(fmt::format("rank {}", rank.number));
   return NoSuch("rank", std::to_string(number), {numbers.begin(), numbers.end()});
 }
 

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "parser/archive/archive.h"
+#include "parser/io/window.h"
 #include "service/ingest/ascend.h"
 #include "service/ingest/inductor.h"
 #include "service/ingest/lock.h"
@@ -25,6 +26,14 @@ constexpr const Format* kFormats[] = {
 
 bool IsLfsPointer(const parser::File& file) {
   return file.ReadAll(1024).value_or("").starts_with("version https://git-lfs.");
+}
+
+// Such as one that comes through a pipe.
+bool IsArchiveByContentAlone(const parser::File& file) {
+  constexpr size_t kTarMagicOffset = 257;
+  const std::string head = HeadOf(file);
+  return !IsArchive(file) &&
+         (head.starts_with("PK\3\4") || head.find("ustar", kTarMagicOffset) == kTarMagicOffset);
 }
 
 }  // namespace
@@ -49,6 +58,12 @@ absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::
   if (const auto pointer = std::ranges::find_if(files, IsLfsPointer); pointer != files.end()) {
     return absl::InvalidArgumentError(fmt::format(
         "{} is only a Git LFS pointer; fetch the file with `git lfs pull`", pointer->name()));
+  }
+  if (files.size() == 1 && IsArchiveByContentAlone(files[0])) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} is an archive, but its name does not say so; if it holds a profile, save "
+                    "it as a file that ends in .zip, .tar or .tar.gz",
+                    files[0].name()));
   }
   return absl::InvalidArgumentError(
       fmt::format("there is no profile in {}: expected {}", place, expected));

@@ -112,6 +112,10 @@ Doc Ranks(const v1::ListKernelsResponse& response, int width) {
   const v1::Spread& spread = response.spread();
   if (spread.rank_count() < 2) return {};
   const int count = response.stragglers_size();
+  if (spread.min_ns() == spread.max_ns() && count == 0) {
+    return printer::Paragraph(fmt::format("{} took {} each.", Count(spread.rank_count(), "rank"),
+                                          Duration(spread.min_ns())));
+  }
   Doc summary = printer::Paragraph(fmt::format(
       "{} took from {} (rank {}) to {} (rank {}); the median is {}. {}",
       Count(spread.rank_count(), "rank"), Duration(spread.min_ns()), spread.fastest_rank(),

@@ -175,7 +175,7 @@ def test_records_lists_any_family(opblame, capture):
         (["kernels", "tests"], "there is no profile in tests: expected an Ascend capture"),
         (["kernels", "nowhere"], "cannot read nowhere: No such file"),
         (["kernels", EXAMPLE, "--model", "x"], "there is no model `x`; the input has decoder"),
-        (["kernels", EXAMPLE, "--rank", "3"], "there is no rank 3; the input has 0"),
+        (["kernels", EXAMPLE, "--rank", "3"], "there is no rank 3; the input has rank 0"),
         (["kernels", EXAMPLE, "--top", "-1"], "--top"),
         (["kernels", EXAMPLE, "run:a"], "run:NAME, with no other input"),
         (["kernels"], "INPUT is required; see `opblame kernels --help`"),

@@ -117,6 +117,29 @@ def test_half_of_a_recording_names_what_would_complete_it(opblame):
     assert origins.count("aten::mm") == 1
 
 
+def test_a_file_beside_its_gzipped_copy_counts_once(opblame, tmp_path):
+    folder = shutil.copytree(INDUCTOR, tmp_path / "run")
+    (folder / "compile.log").write_bytes(gzip.decompress((folder / "compile.log.gz").read_bytes()))
+    (folder / "trace.json.gz").write_bytes(gzip.compress((folder / "trace.json").read_bytes()))
+    assert opblame.json("kernels", folder) == opblame.json("kernels", INDUCTOR)
+
+
+def test_processes_that_log_no_rank_share_their_kernels(opblame, tmp_path):
+    for name in "ab":
+        shutil.copytree(INDUCTOR, tmp_path / "job" / name)
+    alone, both = opblame.json("kernels", INDUCTOR), opblame.json("kernels", tmp_path / "job")
+    assert [k["name"] for k in both["kernels"]] == [k["name"] for k in alone["kernels"]]
+    assert int(both["total_ns"]) == 2 * int(alone["total_ns"])
+    assert re.search(r"2 ranks took \d+ ms each", opblame.text("kernels", tmp_path / "job"))
+
+
+def test_a_trace_without_its_log_fails_a_strict_gate(opblame):
+    trace = INDUCTOR / "trace.json"
+    assert kinds(opblame.json("kernels", trace, "--strict")) == []
+    assert kinds(opblame.json("lock", trace, "--strict", status=1)) == ["no_log"]
+    assert kinds(opblame.json("diff", trace, trace, "--strict", status=1)) == ["no_log"]
+
+
 def test_a_bare_list_of_events_needs_no_closing_bracket(opblame, tmp_path):
     event = {"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "tid": 7, "ts": 1, "dur": 5}
     event["args"] = {"External id": 1}

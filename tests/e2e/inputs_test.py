@@ -1,6 +1,8 @@
 """Ascend profiles as users have them: in archives, or as exported CSV files."""
 
+import gzip
 import io
+import lzma
 import shutil
 import tarfile
 
@@ -63,6 +65,37 @@ def test_a_cut_archive_gives_what_it_holds(opblame, tmp_path):
     assert essentials(response) == essentials(opblame.json("kernels", EXAMPLE))
     assert [problem["kind"] for problem in response["problems"]] == ["bad_archive"]
     assert list((tmp_path / "home").iterdir()) == []
+
+
+@pytest.fixture
+def tar(tmp_path):
+    """The example as a tar, and where its last file ends."""
+    with tarfile.open(tmp_path / "whole.tar", "w", dereference=True) as archive:
+        archive.add(EXAMPLE)
+        end = archive.offset
+    return (tmp_path / "whole.tar").read_bytes(), end
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("job.tar", lambda whole, end: whole[:end]),
+        ("job.tar.xz", lambda whole, end: lzma.compress(whole[:end])),
+        ("job.tgz", lambda whole, _: gzip.compress(whole)[:-4]),
+        ("job.tgz", lambda whole, _: gzip.compress(whole)[:-8] + bytes(8)),
+    ],
+    ids=["between files", "between files, packed", "gzip trailer", "gzip sum"],
+)
+def test_damage_past_the_last_file_costs_nothing_and_is_told(opblame, tmp_path, tar, name, damage):
+    (tmp_path / name).write_bytes(damage(*tar))
+    response = opblame.json("kernels", tmp_path / name, "--strict", status=1)
+    assert essentials(response) == essentials(opblame.json("kernels", EXAMPLE))
+    assert [problem["kind"] for problem in response["problems"]] == ["bad_archive"]
+
+
+def test_an_archive_under_another_name_is_recognised(opblame, tmp_path, tar):
+    (tmp_path / "download").write_bytes(gzip.compress(tar[0]))
+    assert "download is an archive" in opblame.error("kernels", tmp_path / "download")
 
 
 def test_a_file_that_is_no_archive_is_named(opblame, tmp_path):
