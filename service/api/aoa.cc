@@ -8,7 +8,7 @@
 #include "parser/io/text.h"
 #include "service/api/aoa_inputs.h"
 #include "service/api/render.h"
-#include "service/views/aoa.h"
+#include "service/report/views/aoa.h"
 #include "trace/traceback.h"
 
 namespace opblame::api {

@@ -13,8 +13,8 @@
 #include "service/api/paging.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
-#include "service/views/blame.h"
-#include "service/views/common.h"
+#include "service/report/views/blame.h"
+#include "service/report/views/common.h"
 
 namespace opblame::api {
 namespace {

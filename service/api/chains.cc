@@ -14,7 +14,7 @@
 #include "service/api/paging.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
-#include "service/views/chains.h"
+#include "service/report/views/chains.h"
 
 namespace opblame::api {
 namespace {

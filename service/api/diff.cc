@@ -17,10 +17,10 @@
 #include "service/api/render.h"
 #include "service/api/selection.h"
 #include "service/compare/comparison.h"
-#include "service/html/diff_page.h"
+#include "service/report/html/diff_page.h"
 #include "service/ingest/inductor.h"
 #include "service/ingest/lock.h"
-#include "service/views/diff.h"
+#include "service/report/views/diff.h"
 
 namespace opblame::api {
 namespace {

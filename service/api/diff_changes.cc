@@ -15,7 +15,7 @@
 
 #include "service/api/diff_causes.h"
 #include "service/api/diff_kernels.h"
-#include "service/views/diff_words.h"
+#include "service/report/views/diff_words.h"
 
 namespace opblame::api {
 namespace {

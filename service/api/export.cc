@@ -13,12 +13,12 @@
 #include "service/api/messages.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
-#include "service/export/export.h"
-#include "service/html/run_page.h"
+#include "service/report/export/export.h"
+#include "service/report/html/run_page.h"
 #include "service/ingest/ascend.h"
-#include "service/pprof/pprof.h"
+#include "service/report/pprof/pprof.h"
 #include "service/stacks/stacks.h"
-#include "service/views/export.h"
+#include "service/report/views/export.h"
 
 namespace opblame::api {
 namespace {

@@ -1,4 +1,4 @@
-#include "service/views/kernels.h"
+#include "service/report/views/kernels.h"
 
 #include <algorithm>
 #include <map>

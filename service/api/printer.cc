@@ -13,8 +13,8 @@
 #include "printer/render_tree.h"
 #include "service/api/flat_nodes.h"
 #include "service/api/render.h"
-#include "service/printing/doc.h"
-#include "service/printing/tree.h"
+#include "service/report/printing/doc.h"
+#include "service/report/printing/tree.h"
 
 namespace opblame::api {
 namespace {

@@ -1,4 +1,4 @@
-#include "service/views/records.h"
+#include "service/report/views/records.h"
 
 #include <algorithm>
 #include <set>

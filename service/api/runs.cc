@@ -12,7 +12,7 @@
 #include "service/ingest/ingest.h"
 #include "service/run/ranks.h"
 #include "service/store/store.h"
-#include "service/views/runs.h"
+#include "service/report/views/runs.h"
 
 namespace opblame::api {
 namespace {

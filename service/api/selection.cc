@@ -7,7 +7,7 @@
 
 #include "service/api/messages.h"
 #include "service/status_macros.h"
-#include "service/views/words.h"
+#include "service/report/views/words.h"
 #include "trace/blame.h"
 
 namespace opblame::api {

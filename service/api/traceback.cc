@@ -6,7 +6,7 @@
 
 #include "service/api/paging.h"
 #include "service/api/render.h"
-#include "service/views/traceback.h"
+#include "service/report/views/traceback.h"
 #include "trace/traceback.h"
 
 namespace opblame::api {

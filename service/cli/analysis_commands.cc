@@ -6,7 +6,7 @@
 #include "service/cli/messages.h"
 #include "service/cli/session.h"
 #include "service/cli/sources.h"
-#include "service/views/blame.h"
+#include "service/report/views/blame.h"
 
 namespace opblame::cli {
 namespace {

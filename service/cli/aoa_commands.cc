@@ -8,7 +8,7 @@
 #include "service/cli/command.h"
 #include "service/cli/heap.h"
 #include "service/cli/session.h"
-#include "service/views/aoa.h"
+#include "service/report/views/aoa.h"
 
 namespace opblame::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include "service/cli/output_folder.h"
 #include "service/cli/session.h"
 #include "service/cli/sources.h"
-#include "service/html/source_text.h"
-#include "service/views/export.h"
+#include "service/report/html/source_text.h"
+#include "service/report/views/export.h"
 
 namespace opblame::cli {
 namespace {

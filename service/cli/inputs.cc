@@ -12,7 +12,7 @@
 #include "parser/archive/archive.h"
 #include "service/ingest/ingest.h"
 #include "service/status_macros.h"
-#include "service/views/common.h"
+#include "service/report/views/common.h"
 
 namespace opblame::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "service/views/words.h"
+#include "service/report/views/words.h"
 
 namespace opblame::cli {
 

@@ -9,7 +9,7 @@
 #include "service/cli/command.h"
 #include "service/cli/inputs.h"
 #include "service/cli/session.h"
-#include "service/views/runs.h"
+#include "service/report/views/runs.h"
 
 namespace opblame::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "service/cli/messages.h"
 #include "service/cli/settings.h"
-#include "service/views/common.h"
+#include "service/report/views/common.h"
 
 namespace opblame::cli {
 

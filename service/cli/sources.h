@@ -8,7 +8,7 @@
 
 #include "opblame/v1/blame.pb.h"
 #include "opblame/v1/export.pb.h"
-#include "service/views/source.h"
+#include "service/report/views/source.h"
 
 namespace opblame::cli {
 

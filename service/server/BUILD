@@ -17,7 +17,7 @@ cc_library(
         "//service:status_macros",
         "//service/api",
         "//service/store",
-        "//service/views",
+        "//service/report/views",
         "@system_libs//:absl",
         "@system_libs//:fmt",
         "@system_libs//:grpc",

@@ -14,7 +14,7 @@
 #include "service/server/log.h"
 #include "service/server/memory.h"
 #include "service/status_macros.h"
-#include "service/views/words.h"
+#include "service/report/views/words.h"
 
 namespace opblame::server {
 namespace {

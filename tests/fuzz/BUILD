@@ -18,7 +18,7 @@ cc_library(
         "//parser/json",
         "//parser/lock",
         "//service/api",
-        "//service/export",
+        "//service/report/export",
         "//service/ingest",
         "//service/run",
         "//service/store",

@@ -20,7 +20,7 @@
 #include "parser/msprof/raw_records.h"
 #include "parser/python/ast_dump.h"
 #include "parser/xla/module.h"
-#include "service/export/export.h"
+#include "service/report/export/export.h"
 #include "service/ingest/ascend.h"
 #include "service/ingest/inductor.h"
 #include "service/ingest/run_file.h"

@@ -7,7 +7,7 @@ cc_binary(
     srcs = ["printer_bench.cc"],
     deps = [
         "//printer",
-        "//service/printing",
+        "//service/report/printing",
         "//tests/support",
         "@system_libs//:fmt",
     ],

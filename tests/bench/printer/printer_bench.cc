@@ -16,7 +16,7 @@
 #include "printer/render.h"
 #include "printer/render_tree.h"
 #include "printer/table.h"
-#include "service/printing/tree.h"
+#include "service/report/printing/tree.h"
 #include "tests/support/files.h"
 #include "tests/support/status_matchers.h"
 

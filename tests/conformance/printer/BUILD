@@ -5,7 +5,7 @@ conformance_test(
     deps = [
         "//parser/io",
         "//printer",
-        "//service/printing",
+        "//service/report/printing",
         "@system_libs//:rapidjson",
     ],
 )

@@ -12,8 +12,8 @@
 #include "printer/render.h"
 #include "printer/render_tree.h"
 #include "printer/text.h"
-#include "service/printing/doc.h"
-#include "service/printing/tree.h"
+#include "service/report/printing/doc.h"
+#include "service/report/printing/tree.h"
 #include "tests/support/files.h"
 #include "tests/support/status_matchers.h"
 

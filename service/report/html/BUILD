@@ -1,0 +1,64 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load(":embed.bzl", "embedded_text")
+
+# A page's scripts share one scope, so each comes after those that it uses.
+SHARED_SCRIPTS = [
+    "web/dom.js",
+    "web/words.js",
+    "web/code.js",
+    "web/shell.js",
+    "web/virtual_list.js",
+]
+
+embedded_text(
+    name = "assets",
+    constants = {
+        "kDiffBody": ["web/diff.html"],
+        "kDiffScript": SHARED_SCRIPTS + [
+            "web/diff_model.js",
+            "web/change_picture.js",
+            "web/diff.js",
+        ],
+        "kDiffStyle": [
+            "web/shell.css",
+            "web/diff.css",
+        ],
+        "kRunBody": ["web/run.html"],
+        "kRunScript": SHARED_SCRIPTS + [
+            "web/run_model.js",
+            "web/flame_tree.js",
+            "web/flame.js",
+            "web/source_pane.js",
+            "web/kernel_table.js",
+            "web/chain_pane.js",
+            "web/run.js",
+        ],
+        "kRunStyle": [
+            "web/shell.css",
+            "web/run.css",
+        ],
+        "kShell": ["web/shell.html"],
+    },
+    namespace = "opblame::html",
+)
+
+# Self-contained web pages. C++ writes their data, and the files in web/ draw it.
+cc_library(
+    name = "html",
+    srcs = glob(["*.cc"]) + [":assets"],
+    hdrs = glob(["*.h"]),
+    visibility = ["//service:friends"],
+    deps = [
+        "//printer",
+        "//proto:common",
+        "//proto:diff",
+        "//proto:export",
+        "//service/stacks",
+        "//service/report/views",
+        "//trace",
+        "@system_libs//:absl",
+        "@system_libs//:fmt",
+        "@system_libs//:md",
+        "@system_libs//:protobuf",
+    ],
+)
