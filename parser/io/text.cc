@@ -118,7 +118,7 @@ std::string ToValidUtf8(std::string_view text) {
   return valid;
 }
 
-void MendLineEnds(std::string& text) {
+void NormalizeNewlines(std::string& text) {
   for (size_t begin = text.find('\r'); begin != std::string::npos;) {
     const size_t end = std::min(text.find_first_not_of('\r', begin), text.size());
     if (text[end] != '\n') std::fill_n(&text[begin], end - begin, '\n');

@@ -25,7 +25,12 @@ absl::StatusOr<std::string> ToUtf8(std::string bytes, const char* encoding);
 std::string ToValidUtf8(std::string_view text);
 
 // Turns the lone CRs of old Mac files into LFs. Offsets stay as they are.
-void MendLineEnds(std::string& text);
+void NormalizeNewlines(std::string& text);
+
+// Its name in 1.0.0.
+[[deprecated("use NormalizeNewlines")]] inline void MendLineEnds(std::string& text) {
+  NormalizeNewlines(text);
+}
 
 // Removes the first line from `text`, and returns it without its LF or CRLF.
 std::string_view TakeLine(std::string_view& text);

@@ -214,7 +214,7 @@ bool IsLock(const File& file) {
 absl::StatusOr<Lock> Read(const File& file) {
   absl::StatusOr<std::string> text = ReadText(file);
   if (!text.ok()) return text.status();
-  MendLineEnds(*text);
+  NormalizeNewlines(*text);
   return Reader(file.name()).Run(*text);
 }
 

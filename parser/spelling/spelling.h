@@ -7,11 +7,11 @@
 
 namespace opblame::parser {
 
-inline constexpr int kMaxSlips = 3;
+inline constexpr int kMaxEdits = 3;
 
-// How many slips (a character added, dropped, changed or swapped with its neighbour) part the two
-// words, if they are few for the words' length.
-std::optional<int> SlipsBetween(std::string_view a, std::string_view b);
+// The number of insertions, deletions, substitutions and swaps of neighbours that turn `a` into
+// `b`, if it is small for their length.
+std::optional<int> EditDistance(std::string_view a, std::string_view b);
 
 // The first of the candidates that are nearest to `written`, or "" if none is near.
 std::string_view NearestOf(std::span<const std::string_view> candidates, std::string_view written);

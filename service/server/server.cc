@@ -14,12 +14,12 @@
 #include <grpcpp/resource_quota.h>
 
 #include "service/server/address.h"
+#include "service/server/background_tasks.h"
 #include "service/server/call.h"
 #include "service/server/log.h"
 #include "service/server/reflection_guard.h"
 #include "service/server/services.h"
 #include "service/server/tls.h"
-#include "service/server/upkeep.h"
 #include "service/status_macros.h"
 
 namespace opblame::server {
@@ -96,7 +96,7 @@ class GrpcServer final : public Server {
   ~GrpcServer() override {
     SetReady(false, true);
     if (api_server_ != nullptr) Drain();
-    upkeep_.reset();
+    background_tasks_.reset();
     if (health_server_ != nullptr) health_server_->Shutdown(std::chrono::system_clock::now());
   }
 
@@ -122,7 +122,7 @@ class GrpcServer final : public Server {
     for (const auto& service : services_) builder.RegisterService(service.get());
     ASSIGN_OR_RETURN(api_server_, Listen(builder, options_.listen, credentials, addresses_.api));
     SetReady(true);
-    upkeep_.emplace(backend_, options_, [this](bool is_ready) { SetReady(is_ready); });
+    background_tasks_.emplace(backend_, options_, [this](bool is_ready) { SetReady(is_ready); });
     return absl::OkStatus();
   }
 
@@ -164,7 +164,7 @@ class GrpcServer final : public Server {
   bool is_readiness_final_ = false;
   std::unique_ptr<grpc::Server> api_server_;
   std::unique_ptr<grpc::Server> health_server_;  // The kubelet's probes speak no TLS.
-  std::optional<Upkeep> upkeep_;
+  std::optional<BackgroundTasks> background_tasks_;
 };
 
 }  // namespace

@@ -72,7 +72,7 @@ absl::StatusOr<std::map<std::string, Caller>> Parse(std::string_view text, std::
 absl::StatusOr<bool> Tokens::Load(const std::string& path) {
   ASSIGN_OR_RETURN(const parser::File file, parser::File::Open(path));
   ASSIGN_OR_RETURN(std::string text, parser::ReadText(file, kMaxFileBytes));
-  parser::MendLineEnds(text);
+  parser::NormalizeNewlines(text);
   ASSIGN_OR_RETURN(auto callers, Parse(text, file.name()));
   if (callers.empty()) {
     return absl::InvalidArgumentError(

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "parser/aoa/check/detective.h"
+#include "parser/aoa/check/cause_finder.h"
 #include "parser/aoa/check/session.h"
 #include "parser/aoa/check/slices.h"
 #include "parser/aoa/check/unknown_names.h"
@@ -25,13 +25,12 @@ constexpr Fault kMissingState = Doubtful("missing_optimizer_state");
 
 class ResultChecker {
  public:
-  ResultChecker(Session& session, Detective& detective, const Keys& expected,
-                std::string_view owner)
+  ResultChecker(Session& session, CauseFinder& causes, const Keys& expected, std::string_view owner)
       : session_(session),
         flow_(session.flow),
         names_(session.program.names),
         report_(session.report),
-        detective_(detective),
+        causes_(causes),
         expected_(expected),
         owner_(owner) {}
 
@@ -67,22 +66,22 @@ class ResultChecker {
     if (has_reshapes_) CheckReshape(id);
   }
 
-  // Tensors that no rule is to blame for are reported once for each outline.
+  // Tensors that no rule is to blame for are reported once for each skeleton.
   Site At(const Value& value) {
     return value.op == Op::kSource ? Nowhere() : session_.SiteOf(value).Counting(name_);
   }
   Site Nowhere() {
-    return Site().ApartBy(outlines_.Intern(Outline(names_[name_]))).Counting(name_);
+    return Site().ApartBy(skeletons_.Intern(Skeleton(names_[name_]))).Counting(name_);
   }
 
   // Reports a rule that was meant to make the tensor but does not. False if there is none.
   bool BlameAbsentRule(std::string_view harm) {
-    if (const Detective::Lead* lead = detective_.RuleAbout(name_, LineState::kUnmatched)) {
-      ReportHarmOfUnmatched(session_, detective_, *lead, name_, harm);
+    if (const CauseFinder::Lead* lead = causes_.RuleAbout(name_, LineState::kUnmatched)) {
+      ReportHarmOfUnmatched(session_, causes_, *lead, name_, harm);
       return true;
     }
-    if (detective_.IsNearlyMadeByFailedRule(name_)) return true;
-    const Value* stray = detective_.StrayAssignmentNear(name_);
+    if (causes_.IsNearlyMadeByFailedRule(name_)) return true;
+    const Value* stray = causes_.StrayAssignmentNear(name_);
     if (stray == nullptr || expected_.Has(stray->name)) return false;
     report_.Add(kMisspeltTarget, At(*stray), "{} has no `{}`", owner_, names_[stray->name])
         .Note("`{}` {}", names_[name_], harm)
@@ -92,7 +91,7 @@ class ResultChecker {
 
   // The rule that makes the tensor's siblings in other layers, if there is one.
   Site RuleOfSiblings() {
-    const Detective::Lead* lead = detective_.RuleAbout(name_, LineState::kSound);
+    const CauseFinder::Lead* lead = causes_.RuleAbout(name_, LineState::kSound);
     return lead != nullptr ? Site(lead->rule, lead->mention.token).Counting(name_) : Nowhere();
   }
 
@@ -107,14 +106,14 @@ class ResultChecker {
           .Help("add the rule `{0} -> {0}` at the end", name);
       return;
     }
-    if (BlameAbsentRule("is never made") || detective_.SomeRuleLacksOutputs()) return;
+    if (BlameAbsentRule("is never made") || causes_.SomeRuleLacksOutputs()) return;
     const Site site = RuleOfSiblings();
     Report::Draft draft = report_.Add(session_.is_saving() ? kUnsaved : kUnfilled, site,
                                       "{} has `{}`, but nothing makes it", owner_, name);
     if (!draft) return;
     draft.Here("the source has nothing for this rule to make it from");
     const std::string near =
-        site.line == kNone ? detective_.UnreadSourceNear(name, tensor_.shape) : "";
+        site.line == kNone ? causes_.UnreadSourceNear(name, tensor_.shape) : "";
     if (!near.empty()) {
       draft.Help("did you mean to add `{} -> {}`?", near, name);
     } else if (!session_.is_saving()) {
@@ -148,10 +147,10 @@ class ResultChecker {
                                          fmt::join(*tensor_.shape, ", "));
     const Value& maker = BeforeCasts(value);
     if (maker.op == Op::kSource && BlameAbsentRule(harm)) return;
-    if (const Detective::Lead* lead = detective_.RuleAbout(name_, LineState::kUnmatched);
+    if (const CauseFinder::Lead* lead = causes_.RuleAbout(name_, LineState::kUnmatched);
         lead != nullptr && maker.op != Op::kSource &&
         lead->rule > session_.program.lines[At(maker).line].rule) {
-      return ReportHarmOfUnmatched(session_, detective_, *lead, name_, harm);
+      return ReportHarmOfUnmatched(session_, causes_, *lead, name_, harm);
     }
     const bool is_untouched = value.op == Op::kSource;
     const Site site = is_untouched ? RuleOfSiblings() : At(maker.op == Op::kSource ? value : maker);
@@ -253,10 +252,10 @@ class ResultChecker {
   const Dataflow& flow_;
   const Names& names_;
   Report& report_;
-  Detective& detective_;
+  CauseFinder& causes_;
   const Keys& expected_;
   std::string_view owner_;
-  Names outlines_;
+  Names skeletons_;
   bool has_reshapes_ = false;
   Tensor tensor_;  // The one in hand, and its parameter.
   Name name_ = kNone;
@@ -265,10 +264,10 @@ class ResultChecker {
 }  // namespace
 
 void CheckResults(Session& session, const Keys* expected, std::string_view owner) {
-  Detective detective(session);
-  ReportUnknownReads(session, detective);
-  if (expected != nullptr) ResultChecker(session, detective, *expected, owner).Run();
-  ReportUnmatchedRules(session, detective);
+  CauseFinder causes(session);
+  ReportUnknownReads(session, causes);
+  if (expected != nullptr) ResultChecker(session, causes, *expected, owner).Run();
+  ReportUnmatchedRules(session, causes);
 }
 
 }  // namespace opblame::parser::aoa

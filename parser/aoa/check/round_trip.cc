@@ -101,13 +101,13 @@ void CheckData(const Session& load, Session& save, ValueId id, const Site& site)
 void CheckOutputs(const Session& load, Session& save, const Keys& loaded) {
   save.report.Enter(Stage::kRoundTrip);
   const bool had_errors = save.report.has_errors();
-  Names outlines;
+  Names skeletons;
   for (ValueId id = 0; id < save.flow.values.size(); ++id) {
     const Value& value = save.flow.values[id];
     if (value.op == Op::kBroken || value.is_spoilt || save.OutputOf(value.name) != id) continue;
     const std::string_view name = save.program.names[value.name];
     Site site = save.SiteOf(value).Counting(value.name);
-    if (value.op == Op::kSource) site.ApartBy(outlines.Intern(Outline(name)));
+    if (value.op == Op::kSource) site.ApartBy(skeletons.Intern(Skeleton(name)));
     if (!loaded.Has(value.name)) {
       if (had_errors || load.source.inventory()->Find(name) != kNone) continue;
       save.report.Add(kExtraTensor, site, "`{}` is saved, but the checkpoint did not have it",

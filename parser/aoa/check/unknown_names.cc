@@ -43,12 +43,12 @@ bool ExplainNotation(std::string_view name, Report::Draft& draft) {
                key.suffix, key.parameter);
     return true;
   }
-  if (Outline(name).find('$') == std::string::npos) return false;
+  if (Skeleton(name).find('$') == std::string::npos) return false;
   draft.Help("the placeholders are `$LAYER_ID`, `$EXPERT_ID` and `$LAYER_ID_OFFSET`");
   return true;
 }
 
-void ExplainUnknown(Session& session, Detective& detective, const Statement& statement,
+void ExplainUnknown(Session& session, CauseFinder& causes, const Statement& statement,
                     const Token& token, Report::Draft& draft) {
   const Program& program = session.program;
   const std::string_view name = program.names[token.text];
@@ -73,14 +73,14 @@ void ExplainUnknown(Session& session, Detective& detective, const Statement& sta
   if (session.destination.Has(token.text)) {
     draft.Note("the destination has it; are the sides of the rule exchanged?");
   }
-  draft.Suggest(detective.Suggest(pattern.is_plain() ? name : written, false));
+  draft.Suggest(causes.Suggest(pattern.is_plain() ? name : written, false));
 }
 
 // A name that a rule before `line` assigns, and that `pattern` would match if Paddle looked there.
-const Value* MatchingIntermediate(Session& session, Detective& detective, LineId line,
+const Value* MatchingIntermediate(Session& session, CauseFinder& causes, LineId line,
                                   std::string_view pattern) {
   const Value* first = nullptr;
-  for (const NameIndex::Match& match : detective.intermediates().Find(Pattern(pattern))) {
+  for (const NameIndex::Match& match : causes.intermediates().Find(Pattern(pattern))) {
     const Value& value = session.flow.values[session.flow.bindings[match.name].latest];
     const uint32_t rule = session.program.lines[session.SiteOf(value).line].rule;
     const uint32_t own_rule = session.program.lines[line].rule;
@@ -90,11 +90,11 @@ const Value* MatchingIntermediate(Session& session, Detective& detective, LineId
   return first;
 }
 
-void ExplainUnmatched(Session& session, Detective& detective, LineId line, Report::Draft& draft) {
+void ExplainUnmatched(Session& session, CauseFinder& causes, LineId line, Report::Draft& draft) {
   const std::string_view written = session.program.names[LeaderOf(session.program, line).text];
   const std::string_view pattern = WithoutTransposeMark(written);
   draft.Here("matches no source tensor");
-  if (const Value* made = MatchingIntermediate(session, detective, line, pattern)) {
+  if (const Value* made = MatchingIntermediate(session, causes, line, pattern)) {
     draft.There(session.SiteOf(*made), "this makes `{}`", session.program.names[made->name])
         .Note("placeholders match only the source, never what rules make")
         .Help("write one rule for each tensor, or do this in the rule that makes them");
@@ -102,44 +102,44 @@ void ExplainUnmatched(Session& session, Detective& detective, LineId line, Repor
     draft.Help(
         "beside `$LAYER_ID_OFFSET`, Paddle takes `^T` and other placeholders for part of the name");
   } else if (!ExplainNotation(pattern, draft)) {
-    draft.Suggest(detective.Suggest(pattern, true));
+    draft.Suggest(causes.Suggest(pattern, true));
   }
 }
 
 }  // namespace
 
-void ReportUnknownReads(Session& session, Detective& detective) {
+void ReportUnknownReads(Session& session, CauseFinder& causes) {
   session.report.Enter(Stage::kShapePropagation);
   for (const UnknownRead read : session.flow.unknown_reads) {
     const Statement& statement = session.flow.statements[read.statement];
     const Token& token = statement.inputs[read.position];
-    const Detective::Lead* lead = detective.RuleAbout(token.text, LineState::kUnmatched);
+    const CauseFinder::Lead* lead = causes.RuleAbout(token.text, LineState::kUnmatched);
     if (lead != nullptr && lead->mention.is_output &&
         lead->mention.pattern !=
             WithoutTransposeMark(
                 session.program.names[LeaderOf(session.program, lead->rule).text])) {
-      ReportHarmOfUnmatched(session, detective, *lead, token.text,
+      ReportHarmOfUnmatched(session, causes, *lead, token.text,
                             "is missing when another rule reads it");
-    } else if (!detective.IsNearlyMadeByFailedRule(token.text)) {
+    } else if (!causes.IsNearlyMadeByFailedRule(token.text)) {
       Report::Draft draft = session.report.Add(
           kUnknownTensor, Site(statement, token).ApartBy(token.origin).Counting(token.text),
           "unknown tensor `{}`", session.program.names[token.text]);
-      if (draft) ExplainUnknown(session, detective, statement, token, draft);
+      if (draft) ExplainUnknown(session, causes, statement, token, draft);
     }
   }
 }
 
-void ReportHarmOfUnmatched(Session& session, Detective& detective, const Detective::Lead& lead,
+void ReportHarmOfUnmatched(Session& session, CauseFinder& causes, const CauseFinder::Lead& lead,
                            Name victim, std::string_view harm) {
   const bool paddle_misses_it = session.OutputOf(victim) != kNone || session.is_saving();
   Report::Draft draft = session.report.Add(
       paddle_misses_it ? kHarmfulUnmatched : kFatalUnmatched,
       Site(lead.rule, LeaderOf(session.program, lead.rule)).Counting(victim),
       "this rule matches nothing, so `{}` {}", session.program.names[victim], harm);
-  if (draft) ExplainUnmatched(session, detective, lead.rule, draft);
+  if (draft) ExplainUnmatched(session, causes, lead.rule, draft);
 }
 
-void ReportUnmatchedRules(Session& session, Detective& detective) {
+void ReportUnmatchedRules(Session& session, CauseFinder& causes) {
   const Program& program = session.program;
   for (const LineId line : program.leaves) {
     if (program.lines[line].state != LineState::kUnmatched) continue;
@@ -148,14 +148,13 @@ void ReportUnmatchedRules(Session& session, Detective& detective) {
     const std::string_view pattern = program.names[leader.text];
     session.report.Enter(Pattern(pattern).Has(kLayerIdOffset) ? Stage::kLayerIdOffsetMacro
                                                               : Stage::kIdMacro);
-    const Value* made =
-        MatchingIntermediate(session, detective, line, WithoutTransposeMark(pattern));
+    const Value* made = MatchingIntermediate(session, causes, line, WithoutTransposeMark(pattern));
     // Rules for two layouts of a checkpoint may overlap, but not in what they transpose.
     const bool harms = made != nullptr && !made->is_read && pattern.ends_with(kTransposeMark);
     Report::Draft draft = session.report.Add(harms ? kHarmfulUnmatched : kUnmatched,
                                              Site(line, leader), "this rule matches nothing{}",
                                              harms ? ", so its transpose is skipped" : "");
-    if (draft) ExplainUnmatched(session, detective, line, draft);
+    if (draft) ExplainUnmatched(session, causes, line, draft);
   }
 }
 

@@ -1,6 +1,6 @@
 // Finds misuse of `_`, and work that comes to nothing.
 
-#include "parser/aoa/check/detective.h"
+#include "parser/aoa/check/cause_finder.h"
 #include "parser/aoa/check/session.h"
 #include "parser/aoa/check/slices.h"
 
@@ -46,14 +46,14 @@ void CheckDroppedSourcesAreUnused(Session& session) {
   }
 }
 
-void CheckDrop(Session& session, Detective& detective, const Statement& drop) {
+void CheckDrop(Session& session, CauseFinder& causes, const Statement& drop) {
   const Name name = drop.inputs[0].text;
   const std::string_view text = session.program.names[name];
   const Binding& binding = session.flow.bindings[name];
   if (binding.latest == kNone) {
     Report::Draft draft =
         session.report.Add(kDropsNothing, AtDrop(drop), "there is no `{}` to drop", text);
-    if (draft) draft.Suggest(detective.Suggest(text, true));
+    if (draft) draft.Suggest(causes.Suggest(text, true));
   } else if (binding.source == kNone && session.OutputOf(name) != kNone) {
     session.report
         .Add(kDropsNothing, AtDrop(drop), "`{}` is kept: Paddle drops only source tensors", text)
@@ -61,7 +61,7 @@ void CheckDrop(Session& session, Detective& detective, const Statement& drop) {
   }
 }
 
-void CheckDeclaration(Session& session, Detective& detective, const Statement& declaration) {
+void CheckDeclaration(Session& session, CauseFinder& causes, const Statement& declaration) {
   const Name name = declaration.outputs[0].text;
   const std::string_view text = session.program.names[name];
   const Binding& binding = session.flow.bindings[name];
@@ -77,7 +77,7 @@ void CheckDeclaration(Session& session, Detective& detective, const Statement& d
         .Help("if that is meant, add `{} -> _`", text);
   } else {
     const std::string near =
-        detective.UnreadSourceNear(text, session.destination.TensorOf(name).shape);
+        causes.UnreadSourceNear(text, session.destination.TensorOf(name).shape);
     if (!IsUnusedSource(session, session.program.names.Find(near))) return;
     // A sibling such as `k_norm` for `q_norm` proves less than the same name under a prefix.
     const bool is_same = text.ends_with(near) || near.ends_with(text);
@@ -90,7 +90,7 @@ void CheckDeclaration(Session& session, Detective& detective, const Statement& d
 
 void CheckEverythingIsUsed(Session& session) {
   const Names& names = session.program.names;
-  Names outlines;
+  Names skeletons;
   for (ValueId id = 0; id < session.flow.values.size(); ++id) {
     const Value& value = session.flow.values[id];
     if (session.is_live[id] || value.is_read || value.is_temporary) continue;
@@ -99,7 +99,7 @@ void CheckEverythingIsUsed(Session& session) {
     if (value.op == Op::kSource) {
       if (binding.dropped_by != kNone || binding.declared_by != kNone) continue;
       session.report
-          .Add(kUnusedSource, Site().ApartBy(outlines.Intern(Outline(name))).Counting(value.name),
+          .Add(kUnusedSource, Site().ApartBy(skeletons.Intern(Skeleton(name))).Counting(value.name),
                "nothing is loaded from `{}`", name)
           .Help("if that is meant, add `{} -> _`", name);
     } else if (value.op != Op::kSlice && binding.latest == id) {
@@ -113,15 +113,15 @@ void CheckEverythingIsUsed(Session& session) {
 
 void CheckUsage(Session& session) {
   session.report.Enter(Stage::kDestinationCheck);
-  Detective detective(session);
+  CauseFinder causes(session);
   bool has_drops = false;
   for (const Statement& statement : session.flow.statements) {
     if (statement.inputs.size() != 1 || statement.outputs.size() != 1) continue;
     if (statement.outputs[0].text == kUnderscore) {
       has_drops = true;
-      CheckDrop(session, detective, statement);
+      CheckDrop(session, causes, statement);
     } else if (statement.inputs[0].text == kUnderscore && !session.is_saving()) {
-      CheckDeclaration(session, detective, statement);
+      CheckDeclaration(session, causes, statement);
     }
   }
   if (has_drops) CheckDroppedSourcesAreUnused(session);

@@ -85,9 +85,9 @@ void Pattern::Fill(const Digits& digits, std::string& name) const {
   for (const Hole& hole : holes_) name.append(digits[hole.placeholder]).append(hole.following);
 }
 
-std::string Outline(std::string_view name, std::vector<std::string_view>* numbers) {
-  std::string outline(name.size(), '#');
-  char* next = outline.data();
+std::string Skeleton(std::string_view name, std::vector<std::string_view>* numbers) {
+  std::string skeleton(name.size(), '#');
+  char* next = skeleton.data();
   for (size_t offset = 0; offset < name.size(); ++next) {
     const size_t end = name[offset] > '9' ? offset : SkipNumber(name, offset);
     if (end == offset) {
@@ -97,22 +97,22 @@ std::string Outline(std::string_view name, std::vector<std::string_view>* number
     if (numbers != nullptr) numbers->push_back(name.substr(offset, end - offset));
     offset = end;
   }
-  outline.resize(next - outline.data());
-  return outline;
+  skeleton.resize(next - skeleton.data());
+  return skeleton;
 }
 
 NameIndex::NameIndex(const Names& names, std::span<const Name> members) : names_(names) {
   for (const Name member : members) {
-    const Name outline = outlines_.Intern(Outline(names[member]));
-    if (outline == families_.size()) families_.push_back({outlines_[outline]});
-    families_[outline].members.push_back(member);
+    const Name skeleton = skeletons_.Intern(Skeleton(names[member]));
+    if (skeleton == families_.size()) families_.push_back({skeletons_[skeleton]});
+    families_[skeleton].members.push_back(member);
   }
 }
 
 std::vector<NameIndex::Match> NameIndex::Find(const Pattern& pattern) {
-  const Name outline = outlines_.Find(Outline(pattern.text()));
-  if (outline == kNone) return {};
-  Family& family = families_[outline];
+  const Name skeleton = skeletons_.Find(Skeleton(pattern.text()));
+  if (skeleton == kNone) return {};
+  Family& family = families_[skeleton];
   const auto text = [&](Name name) { return names_[name]; };
   // One search is quickest as a scan. Rules written layer by layer come back for more.
   if (std::exchange(family.was_searched, true) && !std::exchange(family.is_sorted, true)) {

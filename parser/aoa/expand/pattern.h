@@ -54,14 +54,14 @@ class Pattern {
 };
 
 // `name` with each run of digits and placeholders replaced by '#'. All that a pattern matches has
-// its outline, and a model of 50,000 tensors has a few dozen. If given, `numbers` gets the runs.
-std::string Outline(std::string_view name, std::vector<std::string_view>* numbers = nullptr);
+// its skeleton, and a model of 50,000 tensors has a few dozen. If given, `numbers` gets the runs.
+std::string Skeleton(std::string_view name, std::vector<std::string_view>* numbers = nullptr);
 
-// A set of names, grouped into families by outline.
+// A set of names, grouped into families by skeleton.
 class NameIndex {
  public:
   struct Family {
-    std::string_view outline;
+    std::string_view skeleton;
     std::vector<Name> members;
     bool was_searched = false;
     bool is_sorted = false;
@@ -80,7 +80,7 @@ class NameIndex {
 
  private:
   const Names& names_;
-  Names outlines_;
+  Names skeletons_;
   std::vector<Family> families_;
 };
 

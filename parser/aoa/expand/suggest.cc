@@ -9,12 +9,12 @@
 namespace opblame::parser::aoa {
 namespace {
 
-// `outline` with `numbers` in its gaps, or "" if they are too few or too many.
-std::string FillOutline(std::string_view outline, const std::vector<std::string_view>& numbers) {
-  if (std::cmp_not_equal(std::ranges::count(outline, '#'), numbers.size())) return "";
+// `skeleton` with `numbers` in its gaps, or "" if they are too few or too many.
+std::string FillSkeleton(std::string_view skeleton, const std::vector<std::string_view>& numbers) {
+  if (std::cmp_not_equal(std::ranges::count(skeleton, '#'), numbers.size())) return "";
   std::string name;
   auto number = numbers.begin();
-  for (const char& c : outline) name += c == '#' ? *number++ : std::string_view(&c, 1);
+  for (const char& c : skeleton) name += c == '#' ? *number++ : std::string_view(&c, 1);
   return name;
 }
 
@@ -24,10 +24,10 @@ bool IsTail(std::string_view tail, std::string_view name) {
 }
 
 // A name that only lacks the other's first components, such as `model.`, is near too, but less so
-// than any slip.
+// than any typo.
 std::optional<int> Nearness(std::string_view written, std::string_view candidate) {
-  if (const std::optional<int> slips = SlipsBetween(written, candidate)) return slips;
-  if (IsTail(written, candidate) || IsTail(candidate, written)) return kMaxSlips + 1;
+  if (const std::optional<int> edits = EditDistance(written, candidate)) return edits;
+  if (IsTail(written, candidate) || IsTail(candidate, written)) return kMaxEdits + 1;
   return std::nullopt;
 }
 
@@ -36,15 +36,15 @@ std::optional<int> Nearness(std::string_view written, std::string_view candidate
 std::string SuggestName(std::string_view written, const NameIndex& index, const Names& names,
                         const Rating& rating) {
   std::vector<std::string_view> numbers;
-  const std::string outline = Outline(written, &numbers);
+  const std::string skeleton = Skeleton(written, &numbers);
   const bool is_plain = Pattern(written).is_plain();
   std::string best;
   std::pair best_score(INT32_MAX, 0);
   for (const NameIndex::Family& family : index.families()) {
-    const std::optional<int> slips = Nearness(outline, family.outline);
-    if (!slips) continue;
-    if (*slips == 0) return "";
-    std::string candidate = FillOutline(family.outline, numbers);
+    const std::optional<int> edits = Nearness(skeleton, family.skeleton);
+    if (!edits) continue;
+    if (*edits == 0) return "";
+    std::string candidate = FillSkeleton(family.skeleton, numbers);
     Name example = family.members.front();
     if (candidate.empty()) {
       candidate = names[example];
@@ -52,7 +52,7 @@ std::string SuggestName(std::string_view written, const NameIndex& index, const 
       example = names.Find(candidate);
       if (example == kNone) continue;
     }
-    const std::pair score(*slips, rating ? rating(example) : 0);
+    const std::pair score(*edits, rating ? rating(example) : 0);
     if (score.second >= 0 && score < best_score) {
       best = std::move(candidate);
       best_score = score;

@@ -12,7 +12,7 @@ namespace opblame::parser::aoa {
 // Rates a candidate: lower is likelier, and a negative rate rules it out.
 using Rating = std::function<int(Name)>;
 
-// The name in `index` that `written` is probably a slip for, or "" if none is near. Numbers and
+// The name in `index` that `written` is probably a typo for, or "" if none is near. Numbers and
 // placeholders are kept as written, so a name that is wrong only in a number gets no suggestion.
 // `rating` decides between names that are equally near.
 //

@@ -14,7 +14,7 @@ absl::Status PrepareText(std::string_view file, std::string& text) {
         "{}: byte {} is zero, so this is not UTF-8 text; give a text file, saved as UTF-8", file,
         zero));
   }
-  MendLineEnds(text);
+  NormalizeNewlines(text);
   return absl::OkStatus();
 }
 

@@ -82,7 +82,7 @@ TEST(TextTest, LinesEndInLfOrCrlfOrNothing) {
 
 TEST(TextTest, LoneCarriageReturnsEndLines) {
   std::string text = "a\r\rb\r\nc\r\r\nd\r";
-  MendLineEnds(text);
+  NormalizeNewlines(text);
   EXPECT_EQ(text, "a\n\nb\r\nc\r\r\nd\n");
 }
 

@@ -14,7 +14,7 @@
 namespace opblame::parser::aoa {
 
 // Its indexes are built on first use, so healthy rules pay for none.
-class Detective {
+class CauseFinder {
  public:
   // A name with placeholders in one of the user's rules.
   struct Lead {
@@ -22,7 +22,7 @@ class Detective {
     Mention mention;
   };
 
-  explicit Detective(Session& session) : session_(session) {}
+  explicit CauseFinder(Session& session) : session_(session) {}
 
   // A rule in `state` whose patterns say that it is about `name`, or null.
   const Lead* RuleAbout(Name name, LineState state);
@@ -36,7 +36,7 @@ class Detective {
   // An assignment that nothing uses, to a name which is nearly `name`, or null.
   const Value* StrayAssignmentNear(Name name);
 
-  // What `written` may be a slip for, or "". Names that no rule reads are likelier; with
+  // What `written` may be a typo for, or "". Names that no rule reads are likelier; with
   // `only_unread`, they are the only candidates.
   std::string Suggest(std::string_view written, bool only_unread);
 
@@ -47,7 +47,7 @@ class Detective {
   NameIndex& intermediates();
 
  private:
-  // A search may go through every outline, so only so many are made.
+  // A search may go through every skeleton, so only so many are made.
   static constexpr int kMaxSearches = 1000;
 
   void FindLeads();
@@ -58,9 +58,9 @@ class Detective {
   int searches_ = 0;
   bool has_leads_ = false;
   bool some_rule_lacks_outputs_ = false;
-  absl::flat_hash_map<std::string, std::vector<Lead>> leads_;  // By outline.
-  std::vector<std::string> failed_outputs_;                    // Outlines.
-  absl::flat_hash_map<std::string, bool> near_failed_output_;  // By outline.
+  absl::flat_hash_map<std::string, std::vector<Lead>> leads_;  // By skeleton.
+  std::vector<std::string> failed_outputs_;                    // Skeletons.
+  absl::flat_hash_map<std::string, bool> near_failed_output_;  // By skeleton.
   std::optional<NameIndex> intermediates_;
   std::optional<NameIndex> strays_;
 };

@@ -16,11 +16,12 @@
 
 namespace opblame::server {
 
-class Upkeep {
+class BackgroundTasks {
  public:
   // `set_ready` is told whether the database answers.
-  Upkeep(Backend& backend, const ServerOptions& options, std::function<void(bool)> set_ready);
-  ~Upkeep();
+  BackgroundTasks(Backend& backend, const ServerOptions& options,
+                  std::function<void(bool)> set_ready);
+  ~BackgroundTasks();
 
  private:
   // On a thread of its own. The log says when `job` starts to fail, and when it works again.

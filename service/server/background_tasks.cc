@@ -1,4 +1,4 @@
-#include "service/server/upkeep.h"
+#include "service/server/background_tasks.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -13,7 +13,8 @@
 
 namespace opblame::server {
 
-Upkeep::Upkeep(Backend& backend, const ServerOptions& options, std::function<void(bool)> set_ready)
+BackgroundTasks::BackgroundTasks(Backend& backend, const ServerOptions& options,
+                                 std::function<void(bool)> set_ready)
     : backend_(backend), set_ready_(std::move(set_ready)) {
   Repeat("store", absl::Seconds(1), [this] { return ProbeStore(); });
   // A pipe can be read only once.
@@ -27,7 +28,7 @@ Upkeep::Upkeep(Backend& backend, const ServerOptions& options, std::function<voi
   }
 }
 
-Upkeep::~Upkeep() {
+BackgroundTasks::~BackgroundTasks() {
   {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;
@@ -36,7 +37,8 @@ Upkeep::~Upkeep() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Upkeep::Repeat(std::string name, absl::Duration pause, std::function<absl::Status()> job) {
+void BackgroundTasks::Repeat(std::string name, absl::Duration pause,
+                             std::function<absl::Status()> job) {
   threads_.emplace_back([this, name = std::move(name), pause, job = std::move(job)] {
     absl::Status last;
     do {
@@ -49,13 +51,13 @@ void Upkeep::Repeat(std::string name, absl::Duration pause, std::function<absl::
   });
 }
 
-bool Upkeep::Pause(absl::Duration pause) {
+bool BackgroundTasks::Pause(absl::Duration pause) {
   std::unique_lock lock(mutex_);
   return !stopping_.wait_for(lock, absl::ToChronoMilliseconds(pause),
                              [this] { return is_stopping_; });
 }
 
-absl::Status Upkeep::ProbeStore() {
+absl::Status BackgroundTasks::ProbeStore() {
   const absl::Time deadline = absl::Now() + absl::Seconds(5);
   absl::Status status = backend_.store.Prepare([&] {
     if (!Pause(absl::ZeroDuration())) return absl::CancelledError();
@@ -67,13 +69,13 @@ absl::Status Upkeep::ProbeStore() {
   return status;
 }
 
-absl::Status Upkeep::ReloadTokens(const std::string& path) {
+absl::Status BackgroundTasks::ReloadTokens(const std::string& path) {
   ASSIGN_OR_RETURN(const bool has_changed, backend_.tokens->Load(path));
   if (has_changed) Log(Level::kInfo, "tokens_changed");
   return absl::OkStatus();
 }
 
-absl::Status Upkeep::DeleteRunsOlderThan(absl::Duration age) {
+absl::Status BackgroundTasks::DeleteRunsOlderThan(absl::Duration age) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names,
                    backend_.store.DeleteOlderThan(absl::Now() - age, [this] {
                      return Pause(absl::ZeroDuration()) ? absl::OkStatus() : absl::CancelledError();

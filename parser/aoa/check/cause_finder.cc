@@ -1,4 +1,4 @@
-#include "parser/aoa/check/detective.h"
+#include "parser/aoa/check/cause_finder.h"
 
 #include <algorithm>
 
@@ -8,31 +8,31 @@ namespace opblame::parser::aoa {
 
 namespace {
 
-// The outline that `pattern` would have if each `$word` in it were a placeholder.
-std::string LenientOutline(std::string_view pattern) {
-  std::string outline = Outline(pattern);
-  for (size_t at = outline.find('$'); at != std::string::npos; at = outline.find('$', at)) {
-    outline.replace(at, outline.find('.', at) - at, 1, '#');
+// The skeleton that `pattern` would have if each `$word` in it were a placeholder.
+std::string LenientSkeleton(std::string_view pattern) {
+  std::string skeleton = Skeleton(pattern);
+  for (size_t at = skeleton.find('$'); at != std::string::npos; at = skeleton.find('$', at)) {
+    skeleton.replace(at, skeleton.find('.', at) - at, 1, '#');
   }
-  return outline;
+  return skeleton;
 }
 
 }  // namespace
 
-void Detective::NoteFailedOutputs(const std::vector<Mention>& mentions, bool is_refused) {
+void CauseFinder::NoteFailedOutputs(const std::vector<Mention>& mentions, bool is_refused) {
   some_rule_lacks_outputs_ |= is_refused && std::ranges::none_of(mentions, &Mention::is_output);
   for (const Mention& mention : mentions) {
     if (!mention.is_output || (!is_refused && mention.pattern.find('$') == std::string::npos))
       continue;
-    std::string outline = LenientOutline(mention.pattern);
+    std::string skeleton = LenientSkeleton(mention.pattern);
     const bool is_garbled =
         is_refused ? session_.destination.index().Find(Pattern(mention.pattern)).empty()
-                   : outline != Outline(mention.pattern);
-    if (is_garbled) failed_outputs_.push_back(std::move(outline));
+                   : skeleton != Skeleton(mention.pattern);
+    if (is_garbled) failed_outputs_.push_back(std::move(skeleton));
   }
 }
 
-void Detective::FindLeads() {
+void CauseFinder::FindLeads() {
   if (std::exchange(has_leads_, true)) return;
   const Program& program = session_.program;
   const std::vector<bool> is_refused = program.RefusedRules();
@@ -46,17 +46,17 @@ void Detective::FindLeads() {
       const bool leads = mention.is_output ||
                          (state == LineState::kUnmatched && std::exchange(is_first_input, false));
       if (leads && !Pattern(mention.pattern).is_plain()) {
-        std::vector<Lead>& family = leads_[Outline(mention.pattern)];
+        std::vector<Lead>& family = leads_[Skeleton(mention.pattern)];
         family.push_back({rule, std::move(mention)});
       }
     }
   }
 }
 
-const Detective::Lead* Detective::RuleAbout(Name name, LineState state) {
+const CauseFinder::Lead* CauseFinder::RuleAbout(Name name, LineState state) {
   FindLeads();
   const std::string_view text = session_.program.names[name];
-  const auto family = leads_.find(Outline(text));
+  const auto family = leads_.find(Skeleton(text));
   if (family == leads_.end()) return nullptr;
   for (const Lead& lead : family->second) {
     if (session_.program.lines[lead.rule].state == state &&
@@ -67,26 +67,26 @@ const Detective::Lead* Detective::RuleAbout(Name name, LineState state) {
   return nullptr;
 }
 
-bool Detective::IsNearlyMadeByFailedRule(Name name) {
+bool CauseFinder::IsNearlyMadeByFailedRule(Name name) {
   FindLeads();
   if (failed_outputs_.empty()) return false;
   const auto [entry, is_new] =
-      near_failed_output_.try_emplace(Outline(session_.program.names[name]));
-  const std::string& outline = entry->first;
+      near_failed_output_.try_emplace(Skeleton(session_.program.names[name]));
+  const std::string& skeleton = entry->first;
   if (is_new && MaySearch()) {
     entry->second = std::ranges::any_of(failed_outputs_, [&](const std::string& output) {
-      return outline.ends_with('.' + output) || output.starts_with(outline);
+      return skeleton.ends_with('.' + output) || output.starts_with(skeleton);
     });
   }
   return entry->second;
 }
 
-bool Detective::SomeRuleLacksOutputs() {
+bool CauseFinder::SomeRuleLacksOutputs() {
   FindLeads();
   return some_rule_lacks_outputs_;
 }
 
-const Value* Detective::StrayAssignmentNear(Name name) {
+const Value* CauseFinder::StrayAssignmentNear(Name name) {
   const Dataflow& flow = session_.flow;
   const Names& names = session_.program.names;
   if (!strays_) {
@@ -112,7 +112,7 @@ const Value* Detective::StrayAssignmentNear(Name name) {
   return is_stray(found) ? &flow.values[flow.bindings[found].latest] : nullptr;
 }
 
-std::string Detective::Suggest(std::string_view written, bool only_unread) {
+std::string CauseFinder::Suggest(std::string_view written, bool only_unread) {
   if (!MaySearch()) return "";
   const Dataflow& flow = session_.flow;
   const Rating rating = [&](Name name) {
@@ -126,7 +126,7 @@ std::string Detective::Suggest(std::string_view written, bool only_unread) {
   return name.empty() && !only_unread ? SuggestName(written, intermediates(), names, rating) : name;
 }
 
-std::string Detective::UnreadSourceNear(std::string_view name, std::optional<Shape> shape) {
+std::string CauseFinder::UnreadSourceNear(std::string_view name, std::optional<Shape> shape) {
   std::string near = Suggest(name, true);
   const Name source = session_.program.names.Find(near);
   if (!session_.source.Has(source)) return "";
@@ -134,7 +134,7 @@ std::string Detective::UnreadSourceNear(std::string_view name, std::optional<Sha
   return !shape || !other || std::ranges::is_permutation(*shape, *other) ? near : "";
 }
 
-NameIndex& Detective::intermediates() {
+NameIndex& CauseFinder::intermediates() {
   if (!intermediates_) {
     const Dataflow& flow = session_.flow;
     std::vector<Name> names;
