@@ -60,5 +60,6 @@ cc_library(
         "@system_libs//:fmt",
         "@system_libs//:md",
         "@system_libs//:protobuf",
+        "@system_libs//:rapidjson",
     ],
 )

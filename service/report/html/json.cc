@@ -1,42 +1,33 @@
 #include "service/report/html/json.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include "printer/text.h"
 
 namespace opblame::html {
 
-Json& Json::Literal(std::string_view text) {
-  if (!text_.empty() && text_.back() != '[' && text_.back() != '{' && text_.back() != ':')
-    text_ += ',';
-  text_ += text;
+Json& Json::Open(char bracket) {
+  bracket == '{' ? writer_.StartObject() : writer_.StartArray();
   return *this;
 }
-
-Json& Json::Open(char bracket) { return Literal({&bracket, 1}); }
 
 Json& Json::Close(char bracket) {
-  text_ += bracket;
+  bracket == '}' ? writer_.EndObject() : writer_.EndArray();
   return *this;
 }
 
-Json& Json::Key(std::string_view name) { return Value(name).Close(':'); }
+Json& Json::Key(std::string_view name) { return Value(name); }
 
 Json& Json::Value(std::string_view text) {
-  Literal("\"");
-  for (const char character : printer::Escape(text)) {
-    if (character == '"' || character == '\\') text_ += '\\';
-    if (character == '<') {
-      text_ += "\\u003c";
-    } else {
-      text_ += character;
-    }
-  }
-  return Close('"');
+  const std::string escaped = printer::Escape(text);
+  writer_.String(escaped.data(), escaped.size());
+  return *this;
 }
 
 std::string Json::ToElement(std::string_view id) const {
-  return fmt::format("<script type=\"application/json\" id=\"{}\">{}</script>\n", id, text_);
+  return fmt::format("<script type=\"application/json\" id=\"{}\">{}</script>\n", id,
+                     absl::StrReplaceAll(text_.GetString(), {{"<", "\\u003c"}}));
 }
 
 void WriteInput(const v1::InputSummary& input, Json& json) {

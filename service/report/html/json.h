@@ -4,6 +4,10 @@
 #include <concepts>
 #include <string>
 #include <string_view>
+#include <type_traits>
+
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
 #include "opblame/v1/common.pb.h"
 
@@ -19,7 +23,12 @@ class Json {
   Json& Close(char bracket);
   Json& Key(std::string_view name);
   Json& Value(std::string_view text);
-  Json& Value(std::integral auto number) { return Literal(std::to_string(number)); }
+
+  // A bool is written as 0 or 1.
+  Json& Value(std::integral auto number) {
+    std::is_signed_v<decltype(number)> ? writer_.Int64(number) : writer_.Uint64(number);
+    return *this;
+  }
 
   Json& Field(std::string_view name, const auto& value) { return Key(name).Value(value); }
 
@@ -41,9 +50,8 @@ class Json {
   std::string ToElement(std::string_view id) const;
 
  private:
-  Json& Literal(std::string_view text);
-
-  std::string text_;
+  rapidjson::StringBuffer text_;
+  rapidjson::Writer<rapidjson::StringBuffer> writer_{text_};
 };
 
 // These write values for web/shell.js to show.
