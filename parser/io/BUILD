@@ -26,6 +26,7 @@ cc_library(
     deps = [
         "@system_libs//:absl",
         "@system_libs//:fmt",
+        "@system_libs//:icu",
         "@system_libs//:utf8proc",
         "@system_libs//:zlib",
     ],

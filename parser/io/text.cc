@@ -1,11 +1,12 @@
 #include "parser/io/text.h"
 
-#include <iconv.h>
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
+#include <unicode/ucnv.h>
 
 #include "parser/io/stream.h"
 
@@ -67,14 +68,21 @@ absl::StatusOr<std::string> ReadDecompressed(const File& file, uint64_t max_byte
 absl::StatusOr<std::string> ReadText(const File& file, uint64_t max_bytes) {
   absl::StatusOr<std::string> bytes = ReadDecompressed(file, max_bytes);
   if (!bytes.ok()) return bytes;
-  if (bytes->starts_with("\xFF\xFE") || bytes->starts_with("\xFE\xFF")) {
-    absl::StatusOr<std::string> text = ToUtf8(*std::move(bytes), "UTF-16");
-    if (text.ok()) return text;
-    return absl::InvalidArgumentError(
-        fmt::format("{}: {}; save it as UTF-8", file.name(), std::string(text.status().message())));
-  }
-  if (bytes->starts_with("\xEF\xBB\xBF")) bytes->erase(0, 3);
-  return bytes;
+  const ByteOrderMark mark = ByteOrderMarkOf(*bytes);
+  if (mark.encoding == "UTF-8") return std::move(bytes->erase(0, mark.size));
+  absl::StatusOr<std::string> text = ToUtf8(*std::move(bytes), mark.encoding.c_str());
+  if (text.ok()) return std::move(text->erase(0, ByteOrderMarkOf(*text).size));
+  return absl::InvalidArgumentError(
+      fmt::format("{}: {}; save it as UTF-8", file.name(), std::string(text.status().message())));
+}
+
+ByteOrderMark ByteOrderMarkOf(std::string_view bytes) {
+  const std::string_view head = bytes.substr(0, 8);
+  UErrorCode error = U_ZERO_ERROR;
+  int32_t size = 0;
+  const char* encoding =
+      ucnv_detectUnicodeSignature(head.data(), static_cast<int32_t>(head.size()), &size, &error);
+  return {encoding != nullptr ? encoding : "UTF-8", static_cast<size_t>(size)};
 }
 
 bool IsValidUtf8(std::string_view text) {
@@ -87,22 +95,30 @@ bool IsValidUtf8(std::string_view text) {
 }
 
 absl::StatusOr<std::string> ToUtf8(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
+  UErrorCode error = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer from(ucnv_open(encoding, &error));
+  const icu::LocalUConverterPointer to(ucnv_open("UTF-8", &error));
+  ucnv_setToUCallBack(from.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &error);
+  if (U_FAILURE(error)) {
     return absl::UnimplementedError(fmt::format("this system cannot convert {}", encoding));
   }
-  std::string text(2 * bytes.size(), '\0');
-  char* input = bytes.data();
+  std::string text(std::min<size_t>(3 * bytes.size(), INT32_MAX), '\0');
+  const char* input = bytes.data();
   char* output = text.data();
-  size_t input_left = bytes.size();
-  size_t output_left = text.size();
-  iconv(converter, &input, &input_left, &output, &output_left);
-  iconv_close(converter);
-  if (input_left != 0) {
-    return absl::InvalidArgumentError(
-        fmt::format("byte {} is not {}", bytes.size() - input_left, encoding));
+  ucnv_convertEx(to.getAlias(), from.getAlias(), &output, output + text.size(), &input,
+                 input + bytes.size(), nullptr, nullptr, nullptr, nullptr, true, true, &error);
+  if (error == U_BUFFER_OVERFLOW_ERROR || error == U_ILLEGAL_ARGUMENT_ERROR) {
+    return absl::ResourceExhaustedError("the text is longer than the limit of 2 GiB");
   }
-  text.resize(text.size() - output_left);
+  if (U_FAILURE(error)) {
+    std::array<char, 32> invalid{};
+    int8_t count = invalid.size();
+    error = U_ZERO_ERROR;
+    ucnv_getInvalidChars(from.getAlias(), invalid.data(), &count, &error);
+    return absl::InvalidArgumentError(
+        fmt::format("byte {} is not {}", input - bytes.data() - count, encoding));
+  }
+  text.resize(output - text.data());
   return text;
 }
 

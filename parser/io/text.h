@@ -16,9 +16,16 @@ namespace opblame::parser {
 // is converted. Other bytes are kept as they are. Past `max_bytes` it is RESOURCE_EXHAUSTED.
 absl::StatusOr<std::string> ReadText(const File& file, uint64_t max_bytes = uint64_t{1} << 31);
 
+// The encoding that a text's first bytes declare. With no mark it is UTF-8.
+struct ByteOrderMark {
+  std::string encoding;
+  size_t size;
+};
+ByteOrderMark ByteOrderMarkOf(std::string_view bytes);
+
 bool IsValidUtf8(std::string_view text);
 
-// `bytes` converted from `encoding`, as iconv names it. The error gives the byte at fault.
+// `bytes` converted from `encoding`, such as "GB18030". The error gives the byte at fault.
 absl::StatusOr<std::string> ToUtf8(std::string bytes, const char* encoding);
 
 // `text` with each byte that is not part of valid UTF-8 spelled out, as in "\xff".

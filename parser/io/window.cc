@@ -21,9 +21,9 @@ Window::Window(const File& file) : name_(file.name()), stream_(file) {}
 Window Window::OfText(const File& file) {
   Window window(file);
   window.Extend();
-  const std::string_view head = window.bytes();
-  if (head.starts_with("\xEF\xBB\xBF")) window.Consume(3);
-  if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
+  if (const ByteOrderMark mark = ByteOrderMarkOf(window.bytes()); mark.encoding == "UTF-8") {
+    window.Consume(mark.size);
+  } else {
     absl::StatusOr<std::string> text = ReadText(file);
     window.status_ = text.status();
     window.buffer_ = std::move(text).value_or("");

@@ -49,6 +49,11 @@ def test_it_reads_an_archive_whose_names_are_not_ascii(image, opblame, tmp_path)
     assert output(*command) == opblame.text("blame", EXAMPLE)
 
 
+def test_it_reads_utf16_without_glibcs_converters(image, tmp_path):
+    (tmp_path / "tree.json").write_text('{"str": "模型"}', "utf-16")
+    assert "模型" in output(*image.command(["tree", "/tmp/tree.json"], mounts={"/tmp": tmp_path}))
+
+
 def test_by_default_it_serves_only_once_told_whom(image, tmp_path):
     container = {"mounts": {"/home/nonroot": tmp_path}, "options": ["--unshare-net"]}
     assert "--allow-unauthenticated" in output(*image.command(**container), status=2)

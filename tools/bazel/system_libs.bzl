@@ -20,6 +20,7 @@ _LIBRARIES = {
     "grpc": ["grpc++", "protobuf"],
     "gtest": ["gmock"],
     "gtest_main": ["gmock_main"],
+    "icu": ["icu-uc"],
     "md": ["libmd"],
     "prometheus": ["prometheus-cpp-core", "prometheus-cpp-pull"],
     "protobuf": ["protobuf"],

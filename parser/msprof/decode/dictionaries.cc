@@ -45,7 +45,7 @@ absl::Status ForEachEntry(
     if (absl::Status status = segment.Read(0, bytes); !status.ok()) return status;
     std::string repaired;
     std::string_view rest = bytes;
-    if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
+    rest.remove_prefix(ByteOrderMarkOf(rest).size);
     while (!rest.empty()) {
       const Place place = segment.PlaceOf(bytes.size() - rest.size());
       std::string_view line = TakeLine(rest);

@@ -67,6 +67,13 @@ TEST(TextTest, UndoesGzipAndNamesItsDamage) {
               FailsWith(absl::StatusCode::kResourceExhausted, "limit of 99 bytes"));
 }
 
+TEST(TextTest, ConvertsGb18030AndNamesTheByteAtFault) {
+  EXPECT_EQ(Unwrap(ToUtf8("a\xBE\xED\xBB\xFD", "GB18030")), "a卷积");
+  EXPECT_EQ(Unwrap(ToUtf8("", "GB18030")), "");
+  EXPECT_THAT(ToUtf8("a\xBE\xED\xFF", "GB18030"),
+              FailsWith(absl::StatusCode::kInvalidArgument, "byte 3 is not GB18030"));
+}
+
 TEST(TextTest, SpellsOutInvalidUtf8) {
   EXPECT_EQ(ToValidUtf8("卷积\xFF\xE5\x8D"), "卷积\\xff\\xe5\\x8d");
   EXPECT_EQ(ToValidUtf8("\xED\xA0\x80"), "\\xed\\xa0\\x80");  // A surrogate.
