@@ -15,7 +15,7 @@ namespace {
 using internal::Json;
 using internal::JsonValue;
 using internal::Mention;
-using Described = internal::Described<DocRecord>;
+using DescribedDoc = internal::Described<DocRecord>;
 using Op = DocRecord::Op;
 using Type = JsonValue::Type;
 
@@ -24,7 +24,7 @@ class DocReader {
   DocReader(Json& json, const std::function<bool(std::string_view)>& is_style)
       : json_(json), is_style_(is_style) {}
 
-  Described Describe(const JsonValue& value) {
+  DescribedDoc Describe(const JsonValue& value) {
     if (value.type == Type::kString) return {{.op = Op::kText, .text = value.text}};
     if (value.type == Type::kArray) return {{.op = Op::kConcat}, value.Children()};
     if (value.type == Type::kObject) return DescribeObject(value);
@@ -41,7 +41,7 @@ class DocReader {
   }
 
  private:
-  Described DescribeObject(const JsonValue& object) {
+  DescribedDoc DescribeObject(const JsonValue& object) {
     const JsonValue& op = json_.Require(object, "op", Type::kString);
     if (op.text == "line") return Leaf(object, Op::kLine);
     if (op.text == "softline") return Leaf(object, Op::kSoftLine);
@@ -69,18 +69,18 @@ class DocReader {
     return {};
   }
 
-  Described Leaf(const JsonValue& object, Op op) {
+  DescribedDoc Leaf(const JsonValue& object, Op op) {
     json_.AllowOnly(object, {"op"});
     return {{.op = op}};
   }
 
-  Described Wrapper(const JsonValue& object, DocRecord record,
-                    std::initializer_list<std::string_view> keys) {
+  DescribedDoc Wrapper(const JsonValue& object, DocRecord record,
+                       std::initializer_list<std::string_view> keys) {
     json_.AllowOnly(object, keys);
     return {std::move(record), {&json_.Require(object, "doc")}};
   }
 
-  Described Group(const JsonValue& object) {
+  DescribedDoc Group(const JsonValue& object) {
     DocRecord record = {.op = Op::kGroup};
     if (object.Find("break") && json_.Require(object, "break", Type::kBool).text == "true") {
       record.op = Op::kBrokenGroup;
@@ -92,7 +92,7 @@ class DocReader {
     return Wrapper(object, std::move(record), {"op", "doc", "break", "id"});
   }
 
-  Described IfBreak(const JsonValue& object) {
+  DescribedDoc IfBreak(const JsonValue& object) {
     json_.AllowOnly(object, {"op", "broken", "flat", "group"});
     DocRecord record = {.op = Op::kIfBreak};
     if (const JsonValue* name = GroupName(object, "group")) {
@@ -102,12 +102,12 @@ class DocReader {
     return {std::move(record), {&json_.Require(object, "broken"), &json_.Require(object, "flat")}};
   }
 
-  Described Fill(const JsonValue& object) {
+  DescribedDoc Fill(const JsonValue& object) {
     json_.AllowOnly(object, {"op", "parts"});
     return {{.op = Op::kFill}, json_.Require(object, "parts", Type::kArray).Children()};
   }
 
-  Described Styled(const JsonValue& object) {
+  DescribedDoc Styled(const JsonValue& object) {
     const JsonValue& style = json_.Require(object, "style", Type::kString);
     if (is_style_ && !is_style_(style.text)) {
       json_.Fail(style, fmt::format("unknown style {}", Mention(style.text)));

@@ -14,13 +14,13 @@ namespace {
 
 using internal::Json;
 using internal::JsonValue;
-using Described = internal::Described<TreeRecord>;
+using DescribedTree = internal::Described<TreeRecord>;
 using Kind = TreeRecord::Kind;
 using Type = JsonValue::Type;
 
-Described DescribeNode(Json& json, const JsonValue& object) {
+DescribedTree DescribeNode(Json& json, const JsonValue& object) {
   json.AllowOnly(object, {"type", "fields"});
-  Described node = {
+  DescribedTree node = {
       {.kind = Kind::kNode, .text = json.Require(object, "type", Type::kString).text}};
   if (object.Find("fields") == nullptr) return node;
   for (const JsonValue* field : json.Require(object, "fields", Type::kArray).Children()) {
@@ -51,10 +51,10 @@ constexpr auto kForms = std::to_array<Form>({
     {"unset", Type::kBool, Kind::kUnset},
 });
 
-Described DescribeForm(Json& json, const JsonValue& object, const Form& form) {
+DescribedTree DescribeForm(Json& json, const JsonValue& object, const Form& form) {
   json.AllowOnly(object, {form.key});
   const JsonValue& value = json.Require(object, form.key, form.type);
-  Described described = {{.kind = form.kind, .text = value.text}, value.Children()};
+  DescribedTree described = {{.kind = form.kind, .text = value.text}, value.Children()};
   described.record.children.resize(described.children.size());
   if (form.kind == Kind::kUnset) {
     if (value.text != "true") json.Fail(value, "\"unset\" must be true");
@@ -69,7 +69,7 @@ Described DescribeForm(Json& json, const JsonValue& object, const Form& form) {
   return described;
 }
 
-Described Describe(Json& json, const JsonValue& value) {
+DescribedTree Describe(Json& json, const JsonValue& value) {
   if (value.type == Type::kNull) return {{.kind = Kind::kNone}};
   if (value.type == Type::kObject) {
     if (value.Find("type") != nullptr) return DescribeNode(json, value);

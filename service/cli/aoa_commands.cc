@@ -141,7 +141,7 @@ class Expand final : public Command {
   bool chains_ = false;
 };
 
-class Why final : public Command {
+class AoaWhy final : public Command {
  public:
   Description Describe() const override {
     return {"aoa why", "Show which slices of which sources make a tensor, through which rules",
@@ -181,7 +181,7 @@ class Why final : public Command {
 void AddAoaCommands(Commands& commands) {
   commands.push_back(std::make_unique<Check>());
   commands.push_back(std::make_unique<Expand>());
-  commands.push_back(std::make_unique<Why>());
+  commands.push_back(std::make_unique<AoaWhy>());
 }
 
 }  // namespace opblame::cli

@@ -15,7 +15,7 @@ constexpr Fault kUnevenSplit = Refused("uneven_split");
 constexpr Fault kConcatDtypes = Refused("concat_dtypes_differ");
 constexpr Fault kConcatShapes = Missed("concat_shapes_differ");
 constexpr Fault kConcatRanks = Refused("concat_shapes_differ", "IndexError");
-constexpr Fault kTooLarge = Missed("tensor_too_large");
+constexpr Fault kTensorTooLarge = Missed("tensor_too_large");
 constexpr Fault kUnevenHeads = Missed("uneven_heads");
 constexpr Fault kHarmlessUnevenHeads = Doubtful("uneven_heads");
 constexpr Fault kBadPermutation = Missed("bad_permutation");
@@ -314,8 +314,8 @@ class Primitive {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (shape_ &&
           __builtin_add_overflow(end, (*flow_.ShapeOf(Input(i)))[operation_.axis], &end)) {
-        report_.Add(kTooLarge, Site(statement_), "the result is longer than 2^63 along axis {}",
-                    operation_.axis);
+        report_.Add(kTensorTooLarge, Site(statement_),
+                    "the result is longer than 2^63 along axis {}", operation_.axis);
         return false;
       }
       flow_.parts.push_back({inputs_[i], end});

@@ -19,7 +19,7 @@ constexpr Fault kWrongRank = Refused("wrong_shape");
 constexpr Fault kWrongDtype = Refused("wrong_dtype");
 constexpr Fault kUnnoticedDtype = Missed("wrong_dtype");
 constexpr Fault kSavedInOtherDtype = Doubtful("wrong_dtype");
-constexpr Fault kShadowed = Missed("shadowed_tensor");
+constexpr Fault kShadowedResult = Missed("shadowed_tensor");
 constexpr Fault kPartOfReshape = Missed("unsupported_reshape");
 constexpr Fault kMissingState = Doubtful("missing_optimizer_state");
 
@@ -57,7 +57,7 @@ class ResultChecker {
     if (value.is_spoilt) return;
     const StateKey key = StateKey::Of(tensor_.name);
     if (value.hides_tensor) {
-      report_.Add(kShadowed, At(value), "a temporary of this macro takes the place of `{}`",
+      report_.Add(kShadowedResult, At(value), "a temporary of this macro takes the place of `{}`",
                   names_[name_]);
       return;
     }

@@ -8,7 +8,7 @@ namespace opblame::parser::aoa {
 namespace {
 
 constexpr Fault kMergedTokens = Refused("syntax_error", "SyntaxError");
-constexpr Fault kTooLarge = Refused("expansion_too_large", "");
+constexpr Fault kExpansionTooLarge = Refused("expansion_too_large", "");
 
 bool Mentions(const Rule& rule, std::initializer_list<std::string_view> triggers) {
   return std::ranges::any_of(triggers, [&](std::string_view trigger) {
@@ -95,7 +95,7 @@ bool Expander::Afford(uint64_t copies, uint64_t names, const Token& cause) {
   const double bytes = count * static_cast<double>(TextOf(cause).size());
   const bool too_many = count > static_cast<double>(kMaxExpandedNames - names_made_);
   if (too_many || bytes > static_cast<double>(kMaxExpandedBytes - bytes_made_)) {
-    Refuse(kTooLarge, At(cause), "this expands past the limit of {} {}",
+    Refuse(kExpansionTooLarge, At(cause), "this expands past the limit of {} {}",
            too_many ? kMaxExpandedNames : kMaxExpandedBytes, too_many ? "names" : "bytes of names")
         .Here("{:.0f} names", count);
     return false;

@@ -8,7 +8,7 @@
 namespace opblame::parser::aoa {
 namespace {
 
-constexpr Fault kSyntaxError = Refused("syntax_error");
+constexpr Fault kMalformedCall = Refused("syntax_error");
 constexpr Fault kNotANumber = Refused("bad_attribute", "ValueError");
 constexpr Fault kBadHeads = Refused("bad_heads");
 constexpr Fault kDroppedStatement = Missed("dropped_statement");
@@ -24,7 +24,7 @@ class CallReader {
   std::optional<FusedCall> Read() {
     ReadOperands(call_.left);
     if (rest_[0].text != kArrow) {
-      expander_.Refuse(kSyntaxError, expander_.At(rest_[0]), "expected `,` or `->`");
+      expander_.Refuse(kMalformedCall, expander_.At(rest_[0]), "expected `,` or `->`");
       return std::nullopt;
     }
     rest_ = rest_.subspan(1);
@@ -100,7 +100,7 @@ class CallReader {
     const std::optional<uint64_t> axis = Number(kAxis, *axis_);
     if (!axis) return false;
     if (const Token& next = axis_[1]; next.text != kComma && &next != &rest_.back()) {
-      expander_.Refuse(kSyntaxError, expander_.At(next), "expected `,` after the axis");
+      expander_.Refuse(kMalformedCall, expander_.At(next), "expected `,` after the axis");
       return false;
     }
     call_.axis = expander_.Renamed(*axis_, std::to_string(*axis));

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Fault kBlankRule = Refused("blank_rule");
 constexpr Fault kNoArrow = Refused("syntax_error");
-constexpr Fault kManyToMany = Refused("many_to_many");
+constexpr Fault kManyToManyMapping = Refused("many_to_many");
 constexpr Fault kStateOperand = Refused("optimizer_key");
 constexpr Fault kHiddenShards = Doubtful("hidden_shards");
 constexpr Fault kUnknownShards = Refused("unknown_shards");
@@ -41,7 +41,7 @@ void Note(Expander& expander, Tokens operands, std::vector<LineId>& last_line) {
 
 void RefuseManyToMany(Expander& expander, Tokens left, Tokens right) {
   Report::Draft draft =
-      expander.Refuse(kManyToMany, Site(expander.line()),
+      expander.Refuse(kManyToManyMapping, Site(expander.line()),
                       "a rule needs exactly one name on one side, but this has {} and {}",
                       CountOperands(left), CountOperands(right));
   if (CountOperands(left) == 0 || CountOperands(right) == 0) return;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include <absl/strings/ascii.h>
+
 namespace opblame::parser::aoa {
 namespace {
 
 // Placeholders side by side try every way to share a number.
 constexpr size_t kMaxDigits = 20;
-
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 std::optional<Placeholder> PlaceholderAt(std::string_view text, size_t offset) {
   if (text[offset] != '$' && text[offset] != '*') return std::nullopt;
@@ -22,7 +22,7 @@ std::optional<Placeholder> PlaceholderAt(std::string_view text, size_t offset) {
 // The end of the run of digits and placeholders that starts at `offset`, which may be empty.
 size_t SkipNumber(std::string_view name, size_t offset) {
   while (offset < name.size()) {
-    if (IsDigit(name[offset])) {
+    if (absl::ascii_isdigit(name[offset])) {
       ++offset;
     } else if (const std::optional<Placeholder> placeholder = PlaceholderAt(name, offset)) {
       offset += kPlaceholders[*placeholder].size();
@@ -67,8 +67,8 @@ bool Pattern::MatchFrom(size_t hole, std::string_view rest, Digits& digits) cons
     if (number.empty()) {
       // The longest run first. What follows may itself start with a digit.
       const std::string_view start = rest.substr(0, kMaxDigits);
-      for (size_t size = std::ranges::find_if_not(start, IsDigit) - start.begin(); size > 0;
-           --size) {
+      for (size_t size = std::ranges::find_if_not(start, absl::ascii_isdigit) - start.begin();
+           size > 0; --size) {
         number = rest.substr(0, size);
         if (MatchFrom(hole, rest, digits)) return true;
       }

@@ -12,16 +12,16 @@ namespace opblame::exporting {
 namespace {
 
 // A number below 1000. Its four bytes are copied whole, which is quicker than copying three.
-struct Group {
+struct DigitGroup {
   std::array<char, 4> text;  // A point, and three digits.
   std::array<char, 4> bare;  // The digits without leading zeros.
   uint8_t bare_size;
   uint8_t fraction_size;  // Of `text` without trailing zeros or a bare point.
 };
 
-constexpr std::array<Group, 1000> kGroups = [] {
-  std::array<Group, 1000> groups = {};
-  for (int number = 0; Group & group : groups) {
+constexpr std::array<DigitGroup, 1000> kGroups = [] {
+  std::array<DigitGroup, 1000> groups = {};
+  for (int number = 0; DigitGroup & group : groups) {
     const auto digit = [&](int place) { return static_cast<char>('0' + number / place % 10); };
     group.text = {'.', digit(100), digit(10), digit(1)};
     group.bare_size = number >= 100 ? 3 : number >= 10 ? 2 : 1;
@@ -63,7 +63,7 @@ bool IsModest(double value) { return std::abs(value) < 1e15; }
 inline char* PutRounded(char* out, double value) {
   const uint64_t thousandths =
       PutSign(out, static_cast<int64_t>(value * 1000 + std::copysign(0.5, value)));
-  const Group& fraction = kGroups[thousandths % 1000];
+  const DigitGroup& fraction = kGroups[thousandths % 1000];
   return Put(PutDigits(out, thousandths / 1000), fraction.text, fraction.fraction_size);
 }
 
