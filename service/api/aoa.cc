@@ -29,7 +29,7 @@ void AddLink(google::protobuf::RepeatedPtrField<v1::AoaLink>& chain, std::string
   link.set_text(ToValidUtf8(text));
 }
 
-v1::AoaLabel ToMessage(const aoa::Label& label) {
+v1::AoaLabel ToAoaMessage(const aoa::Label& label) {
   const auto valid_size = [&](size_t bytes) {
     return static_cast<int>(ToValidUtf8(label.text.substr(0, bytes)).size());
   };
@@ -43,7 +43,7 @@ v1::AoaLabel ToMessage(const aoa::Label& label) {
   return message;
 }
 
-v1::AoaDiagnostic ToMessage(const aoa::Diagnostic& diagnostic) {
+v1::AoaDiagnostic ToAoaMessage(const aoa::Diagnostic& diagnostic) {
   v1::AoaDiagnostic message;
   message.set_severity(diagnostic.severity == aoa::Severity::kError ? v1::AOA_SEVERITY_ERROR
                                                                     : v1::AOA_SEVERITY_WARNING);
@@ -58,7 +58,7 @@ v1::AoaDiagnostic ToMessage(const aoa::Diagnostic& diagnostic) {
     message.set_column(diagnostic.labels[0].position.column);
   }
   message.set_count(static_cast<int>(diagnostic.count));
-  for (const aoa::Label& label : diagnostic.labels) *message.add_labels() = ToMessage(label);
+  for (const aoa::Label& label : diagnostic.labels) *message.add_labels() = ToAoaMessage(label);
   for (const aoa::Link& link : diagnostic.chain)
     AddLink(*message.mutable_chain(), link.macro, link.text);
   for (const std::string& note : diagnostic.notes) message.add_notes(ToValidUtf8(note));
@@ -85,7 +85,7 @@ std::string TracebackOf(const v1::AoaDiagnostic& error) {
 void AddDiagnostics(const std::vector<aoa::Diagnostic>& diagnostics, bool with_tracebacks,
                     v1::CheckAoaResponse& response) {
   for (const aoa::Diagnostic& diagnostic : diagnostics) {
-    v1::AoaDiagnostic& message = *response.add_diagnostics() = ToMessage(diagnostic);
+    v1::AoaDiagnostic& message = *response.add_diagnostics() = ToAoaMessage(diagnostic);
     if (diagnostic.severity == aoa::Severity::kWarning) {
       response.set_warning_count(response.warning_count() + 1);
       continue;
@@ -96,7 +96,7 @@ void AddDiagnostics(const std::vector<aoa::Diagnostic>& diagnostics, bool with_t
   }
 }
 
-v1::AoaPiece ToMessage(const aoa::Piece& piece) {
+v1::AoaPiece ToAoaMessage(const aoa::Piece& piece) {
   v1::AoaPiece message;
   message.set_source(ToValidUtf8(piece.source));
   Assign(message.mutable_source_offset(), piece.from.offset);
@@ -153,7 +153,7 @@ absl::StatusOr<v1::ExpandAoaResponse> ExpandAoa(const Context& context,
                  statement.mutable_chain()->pointer_end());
   }
   for (const aoa::Diagnostic& error : expansion.errors)
-    *response.add_diagnostics() = ToMessage(error);
+    *response.add_diagnostics() = ToAoaMessage(error);
   return Rendered(request, std::move(response), views::View);
 }
 
@@ -170,7 +170,7 @@ absl::StatusOr<v1::TraceAoaTensorResponse> TraceAoaTensor(
   response.set_is_new(result.is_new);
   std::set<int> indices;
   for (const aoa::Piece& piece : pieces) {
-    *response.add_pieces() = ToMessage(piece);
+    *response.add_pieces() = ToAoaMessage(piece);
     indices.insert(piece.rules.begin(), piece.rules.end());
   }
   for (const int index : indices) {

@@ -109,7 +109,7 @@ std::string Spelling(const Occurrence& occurrence, bool is_exact) {
   return spelling;
 }
 
-v1::ChangeKind ToMessage(trace::ChangeKind kind) {
+v1::ChangeKind ToChangeKind(trace::ChangeKind kind) {
   constexpr v1::ChangeKind kKinds[] = {v1::CHANGE_KIND_SPLIT, v1::CHANGE_KIND_MERGED,
                                        v1::CHANGE_KIND_REGROUPED, v1::CHANGE_KIND_ADDED,
                                        v1::CHANGE_KIND_REMOVED};
@@ -190,7 +190,7 @@ class ChangeLister {
     std::map<v1::ChangeKind, v1::ChangeTotal> totals;
     Cost cost;
     for (const Finding& finding : findings_) {
-      v1::ChangeTotal& total = totals[ToMessage(finding.change().kind)];
+      v1::ChangeTotal& total = totals[ToChangeKind(finding.change().kind)];
       total.set_change_count(total.change_count() + 1);
       if (IsInserted(finding.occurrences[0])) total.set_inserted_count(total.inserted_count() + 1);
       for (const Occurrence& occurrence : finding.occurrences) cost.Add(occurrence);
@@ -241,7 +241,7 @@ class ChangeLister {
 
   void AddChange(const Finding& finding, bool is_first_of_group) {
     v1::Change& message = *response_.add_changes();
-    message.set_kind(ToMessage(finding.change().kind));
+    message.set_kind(ToChangeKind(finding.change().kind));
     message.set_inserted(IsInserted(finding.occurrences[0]));
     message.set_before_ns(finding.cost.ns(0));
     message.set_after_ns(finding.cost.ns(1));

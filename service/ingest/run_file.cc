@@ -123,9 +123,9 @@ Memory ToMemory(const v1::Memory& memory) {
 }
 
 // Nothing in the message is trusted: what is out of range is counted and left out.
-class Importer {
+class RunFileImporter {
  public:
-  Importer(const RunFile& message, std::string_view file, Builder& builder)
+  RunFileImporter(const RunFile& message, std::string_view file, Builder& builder)
       : message_(message), file_(file), builder_(builder) {}
 
   void Run() {
@@ -270,7 +270,7 @@ bool SharesTooManySteps(const trace::Graph& graph) {
   return false;
 }
 
-absl::StatusOr<Run> Read(std::span<const parser::File> files) {
+absl::StatusOr<Run> ReadRunFiles(std::span<const parser::File> files) {
   const std::string& name = files[0].name();
   if (files.size() > 1) {
     return absl::InvalidArgumentError(
@@ -288,7 +288,7 @@ absl::StatusOr<Run> Read(std::span<const parser::File> files) {
     return absl::InvalidArgumentError(fmt::format(
         "{} lists over {} problems; list each kind once, with its count", name, kMaxProblemCount));
   }
-  Importer(message, name, builder).Run();
+  RunFileImporter(message, name, builder).Run();
   if (SharesTooManySteps(builder.run().graph)) {
     return absl::InvalidArgumentError(
         name + ": its kernels share too many steps; link each only to what it was made from");
@@ -300,6 +300,6 @@ absl::StatusOr<Run> Read(std::span<const parser::File> files) {
 
 const Format kRunFile = {
     "run", "a run from `opblame save`",
-    [](std::span<const parser::File> files) { return FilesThat(IsRunFile, files); }, Read};
+    [](std::span<const parser::File> files) { return FilesThat(IsRunFile, files); }, ReadRunFiles};
 
 }  // namespace opblame::ingest

@@ -57,7 +57,7 @@ void AddEngine(const tensorrt::Engine& engine, Builder& builder) {
   }
 }
 
-absl::StatusOr<Run> Read(std::span<const parser::File> files) {
+absl::StatusOr<Run> ReadEngines(std::span<const parser::File> files) {
   Builder builder;
   ASSIGN_OR_RETURN(const auto engines, tensorrt::ReadEngines(files, builder.run().problems));
   int64_t most_runs = 0;
@@ -83,6 +83,6 @@ absl::StatusOr<Run> Read(std::span<const parser::File> files) {
 const Format kTensorRt = {
     "tensorrt", "the JSON of trtexec --exportLayerInfo or --exportProfile",
     [](std::span<const parser::File> files) { return FilesThat(tensorrt::IsEngineFile, files); },
-    Read};
+    ReadEngines};
 
 }  // namespace opblame::ingest

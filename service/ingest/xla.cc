@@ -254,7 +254,7 @@ int64_t MemberAllowance(const xla::Programs& read) {
   return allowance;
 }
 
-absl::StatusOr<Run> Read(std::span<const parser::File> files) {
+absl::StatusOr<Run> ReadProfiles(std::span<const parser::File> files) {
   Builder builder;
   ASSIGN_OR_RETURN(const xla::Programs read, xla::ReadPrograms(files, builder.run().problems));
   int64_t allowance = MemberAllowance(read);
@@ -281,6 +281,7 @@ absl::StatusOr<Run> Read(std::span<const parser::File> files) {
 
 const Format kXla = {
     "xla", "an XLA profile (*.xplane.pb) or HLO text",
-    [](std::span<const parser::File> files) { return FilesThat(xla::IsXlaFile, files); }, Read};
+    [](std::span<const parser::File> files) { return FilesThat(xla::IsXlaFile, files); },
+    ReadProfiles};
 
 }  // namespace opblame::ingest

@@ -26,7 +26,7 @@ SELECT set_config('synchronous_commit', 'on', true)
   WHERE current_setting('synchronous_commit') = 'off'
 )sql";
 
-absl::StatusOr<int64_t> VersionOf(Connection& connection) {
+absl::StatusOr<int64_t> PostgresVersionOf(Connection& connection) {
   ASSIGN_OR_RETURN(const std::optional<int64_t> version,
                    connection.QueryInt("SELECT greatest(version, 0) FROM opblame_schema"));
   RETURN_IF_ERROR(CheckVersion(connection, version.value_or(0), std::ssize(PostgresMigrations())));
@@ -39,10 +39,10 @@ absl::StatusOr<int64_t> VersionIfAny(Connection& connection) {
   ASSIGN_OR_RETURN(const std::optional<int64_t> exists,
                    connection.QueryInt("SELECT 1 FROM pg_tables WHERE tablename = 'opblame_schema' "
                                        "AND schemaname = current_schema()"));
-  return exists ? VersionOf(connection) : 0;
+  return exists ? PostgresVersionOf(connection) : 0;
 }
 
-absl::Status Migrate(Connection& connection) {
+absl::Status MigratePostgres(Connection& connection) {
   const auto migrations = PostgresMigrations();
   RETURN_IF_ERROR(connection.Script(kBeginWriting));
   RETURN_IF_ERROR(connection.Query("SELECT pg_advisory_xact_lock($1, 0)", {kSchemaLock}));
@@ -69,13 +69,13 @@ class PostgresEngine final : public Engine {
     connection->set_check(check);
     ASSIGN_OR_RETURN(const int64_t version, VersionIfAny(*connection));
     if (version == 0 && !create) return nullptr;
-    if (version < std::ssize(PostgresMigrations())) RETURN_IF_ERROR(Migrate(*connection));
+    if (version < std::ssize(PostgresMigrations())) RETURN_IF_ERROR(MigratePostgres(*connection));
     return connection;
   }
 
   absl::Status BeginReading(Connection& connection) override {
     RETURN_IF_ERROR(connection.Script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"));
-    return VersionOf(connection).status();
+    return PostgresVersionOf(connection).status();
   }
 
   absl::Status BeginWriting(Connection& connection, std::string_view name) override {
@@ -83,7 +83,7 @@ class PostgresEngine final : public Engine {
     RETURN_IF_ERROR(connection.Query(
         "SELECT pg_advisory_xact_lock_shared($1, 0), pg_advisory_xact_lock($2, hashtext($3))",
         {kSchemaLock, kRunLock, name}));
-    return VersionOf(connection).status();
+    return PostgresVersionOf(connection).status();
   }
 
  private:

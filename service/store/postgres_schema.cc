@@ -6,7 +6,7 @@ namespace opblame::store {
 namespace {
 
 // The same tables and views as SQLite's version 2, whose comments say what they hold.
-constexpr const char* kVersion1 = R"sql(
+constexpr const char* kPostgresVersion1 = R"sql(
 CREATE TABLE opblame_schema (version BIGINT NOT NULL);
 INSERT INTO opblame_schema VALUES (0);
 
@@ -155,7 +155,7 @@ CREATE VIEW members AS
 }  // namespace
 
 std::span<const char* const> PostgresMigrations() {
-  static constexpr std::array kMigrations = {kVersion1};
+  static constexpr std::array kMigrations = {kPostgresVersion1};
   return kMigrations;
 }
 

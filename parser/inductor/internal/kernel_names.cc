@@ -5,8 +5,6 @@
 namespace opblame::parser::inductor::internal {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 bool RemovePrefix(std::string_view prefix, std::string_view& name) {
   if (!name.starts_with(prefix)) return false;
   name.remove_prefix(prefix.size());
@@ -21,13 +19,15 @@ std::string_view After(char separator, std::string_view name) {
 
 std::optional<uint32_t> HandleOf(std::string_view key) {
   const size_t colon = key.rfind(':');
-  return colon == kNone ? std::nullopt : ParseNumber<uint32_t>(key.substr(colon + 1));
+  return colon == std::string_view::npos ? std::nullopt
+                                         : ParseNumber<uint32_t>(key.substr(colon + 1));
 }
 
 std::string_view CommonName(std::string_view key_or_event) {
   std::string_view name = key_or_event;
   if (HandleOf(name)) name = name.substr(0, name.rfind(':'));
-  if (const size_t scope = name.rfind("::"); scope != kNone) return name.substr(scope + 2);
+  if (const size_t scope = name.rfind("::"); scope != std::string_view::npos)
+    return name.substr(scope + 2);
   if (RemovePrefix("extern_kernels.", name)) return name == "bias_addmm" ? "addmm" : name;
   if (RemovePrefix("torch.ops.", name)) {  // torch.ops.NAMESPACE.NAME.OVERLOAD
     name = After('.', name);

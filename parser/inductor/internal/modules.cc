@@ -11,8 +11,6 @@
 namespace opblame::parser::inductor::internal {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 // What `code` calls, from left to right: "self.attn" and "f" in "x + self.attn[i](f(x))".
 std::vector<std::string_view> CalleesIn(std::string_view code) {
   std::vector<std::string_view> callees;
@@ -60,7 +58,8 @@ std::string_view SoleModuleCall(std::string_view code) {
   const std::vector<std::string_view> callees = CalleesIn(code);
   if (callees.size() != 1 || !IsOfSelf(callees[0]) || std::ranges::count(code, '(') != 1) return {};
   const std::string_view before = code.substr(0, callees[0].data() - code.data());
-  const bool is_plain_call = code.ends_with(')') && code.find_first_of("+-*/@") == kNone;
+  const bool is_plain_call =
+      code.ends_with(')') && code.find_first_of("+-*/@") == std::string_view::npos;
   return is_plain_call && (before.ends_with(" = ") || before == "return ") ? callees[0] : "";
 }
 
@@ -88,7 +87,7 @@ bool NamesParameter(std::string_view code, std::string_view parameter) {
   const size_t kind = std::min(parameter.find("_parameters_"), parameter.find("_buffers_"));
   std::string_view name = parameter.substr(parameter.find('_', kind + 1) + 1);
   if (name.ends_with('_')) name.remove_suffix(1);
-  return code.find("self." + std::string(name)) != kNone;
+  return code.find("self." + std::string(name)) != std::string_view::npos;
 }
 
 }  // namespace

@@ -107,7 +107,7 @@ Doc RoleTable(const v1::ListKernelsResponse& response, int width) {
   return table.ToDoc(width);
 }
 
-Doc Ranks(const v1::ListKernelsResponse& response, int width) {
+Doc RankTable(const v1::ListKernelsResponse& response, int width) {
   constexpr int kMaxShown = 10;
   const v1::Spread& spread = response.spread();
   if (spread.rank_count() < 2) return {};
@@ -160,7 +160,7 @@ Doc View(const v1::ListKernelsResponse& response, int width) {
       Lines({KernelTable(response, width),
              ShownOf(response.kernels_size(), response.kernel_count(), "kernel")}),
       RoleTable(response, width),
-      Ranks(response, width),
+      RankTable(response, width),
       Lines({NeverRan(response), InputRemarks(response.input())}),
   });
 }
