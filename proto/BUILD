@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:cc.bzl", "cc_library")
 load("//tools/bazel:proto.bzl", "proto_cc_library", "proto_sources")
 
 package(default_visibility = ["//visibility:public"])
@@ -104,9 +104,16 @@ cc_library(
     deps = [":" + name for name in _SERVICES],
 )
 
+# Apart from the messages, so that code which only handles those does not compile gRPC's headers.
 cc_library(
     name = "services",
-    deps = [":%s_grpc" % name for name in _SERVICES],
+    srcs = ["opblame/v1/%s.grpc.pb.cc" % name for name in _SERVICES],
+    hdrs = ["opblame/v1/%s.grpc.pb.h" % name for name in _SERVICES],
+    copts = ["-O1"],
+    deps = [
+        ":messages",
+        "@system_libs//:grpc",
+    ],
 )
 
 proto_sources(

@@ -1,6 +1,6 @@
 """The shapes that tests take."""
 
-load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/bazel:cc.bzl", "cc_test")
 
 def unit_test(name, deps, srcs = None, **kwargs):
     """A GoogleTest program, from `NAME.cc` unless `srcs` is given."""

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:cc.bzl", "cc_library")
 
 # Paddle's AOA language for converting checkpoints. Rules go through `syntax`, `expand` and
 # `check` in turn; `formats` reads inventories. Start at analysis.h.

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:cc.bzl", "cc_library")
 
 # PyTorch's TORCH_TRACE log, its Kineto trace, and the join of the two.
 cc_library(

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:cc.bzl", "cc_library")
 
 # Captures of the Ascend profiler. `decode` knows the bytes, and `join` what they mean together.
 cc_library(

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/bazel:cc.bzl", "cc_binary")
 
 # Arguments to requests, and responses to the terminal.
 cc_binary(

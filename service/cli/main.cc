@@ -48,4 +48,5 @@ Exit Main(int argc, char** argv) {
 }  // namespace
 }  // namespace opblame::cli
 
+// NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws only for an option that we misdeclare.
 int main(int argc, char** argv) { return static_cast<int>(opblame::cli::Main(argc, argv)); }

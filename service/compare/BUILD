@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:cc.bzl", "cc_library")
 
 # Two runs compared rank by rank, with their times. //trace:diff compares each pair.
 cc_library(

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:cc.bzl", "cc_library")
 
 # A run's time as stacks of origins, which the flame graph and pprof both draw.
 cc_library(

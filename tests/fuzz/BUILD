@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools/bazel:cc.bzl", "cc_binary", "cc_library")
 load("//tests:defs.bzl", "command_test")
 
 package(default_testonly = True)

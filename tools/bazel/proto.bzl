@@ -36,32 +36,26 @@ proto_sources = rule(
 )
 
 def proto_cc_library(name, imports = [], has_service = False):
-    """The messages of `opblame/v1/NAME.proto`, and as `NAME_grpc` its service.
-
-    They are apart so that code which only handles messages does not compile gRPC's headers.
+    """The messages of `opblame/v1/NAME.proto`, and the sources of its service.
 
     Args:
       name: The file's name, without its folder and extension.
       imports: The same for each file that it imports, directly or not.
       has_service: Whether it defines a service.
     """
-    parts = [(name, ".pb", [":" + other for other in imports] + ["@system_libs//:protobuf"])]
-    if has_service:
-        parts.append((name + "_grpc", ".grpc.pb", [":" + name, "@system_libs//:grpc"]))
-    for target, infix, deps in parts:
-        stem = "opblame/v1/" + name + infix
+    for infix in ["pb", "grpc.pb"] if has_service else ["pb"]:
         proto_sources(
-            name = target + "_sources",
+            name = "%s.%s" % (name, infix),
             src = "opblame/v1/%s.proto" % name,
-            outs = [stem + ".h", stem + ".cc"],
-            grpc = target != name,
+            outs = ["opblame/v1/%s.%s.%s" % (name, infix, end) for end in ["h", "cc"]],
+            grpc = infix != "pb",
             imports = ["opblame/v1/%s.proto" % other for other in imports],
         )
-        cc_library(
-            name = target,
-            srcs = [stem + ".cc"],
-            hdrs = [stem + ".h"],
-            copts = ["-O1"],
-            includes = ["."],
-            deps = deps,
-        )
+    cc_library(
+        name = name,
+        srcs = ["opblame/v1/%s.pb.cc" % name],
+        hdrs = ["opblame/v1/%s.pb.h" % name],
+        copts = ["-O1"],
+        includes = ["."],
+        deps = [":" + other for other in imports] + ["@system_libs//:protobuf"],
+    )

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:cc.bzl", "cc_library")
 load(":embed.bzl", "embedded_text")
 
 # A page's scripts share one scope, so each comes after those that it uses.

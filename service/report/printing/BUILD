@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:cc.bzl", "cc_library")
 
 # From the parser's records of documents and trees to the printer's objects.
 cc_library(

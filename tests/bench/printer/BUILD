@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/bazel:cc.bzl", "cc_binary")
 
 # Our side of run.sh.
 cc_binary(

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/bazel:cc.bzl", "cc_binary")
 
 # The clients and the baseline for run.py.
 cc_binary(
@@ -6,8 +6,7 @@ cc_binary(
     testonly = True,
     srcs = ["wire.cc"],
     deps = [
-        "//proto:kernels",
-        "//proto:runs_grpc",
+        "//proto:services",
         "@system_libs//:fmt",
         "@system_libs//:grpc",
     ],
