@@ -62,7 +62,9 @@ install_node_packages() {
   ln -sf "$(node --print process.execPath)" "$prefix/node"
 }
 
-install_conda_tools() { conda_install tools buf buildifier grpcurl mypy ruff; }
+install_conda_tools() {
+  conda_install tools biome=2.4.10 buf=1.66.0 buildifier=8.5.1 grpcurl=1.9.3 mypy=2.3.0 ruff=0.16.9
+}
 
 install_build_tools() {
   apt_install_for build

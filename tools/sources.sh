@@ -6,7 +6,7 @@ source "$root/tools/setup.sh"
 
 apt_install_for lint
 if ! install_conda_tools; then
-  echo "dev: buf, buildifier, mypy and ruff come from conda-forge; install micromamba first" >&2
+  echo "dev: most linters come from conda-forge; install micromamba first" >&2
   exit 2
 fi
 cd "$root" || exit

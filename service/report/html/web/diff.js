@@ -133,8 +133,11 @@ function stepRepeat(step) {
 function filterItems() {
   const query = byId("search").value;
   const matches = matcher(query);
-  const keep = (items) =>
-    query ? items.filter((item) => matches((item.searchText ??= searchText(item)))) : items;
+  const isFound = (item) => {
+    item.searchText ??= searchText(item);
+    return matches(item.searchText);
+  };
+  const keep = (items) => (query ? items.filter(isFound) : items);
   const [groups, timings] = [keep(diff.groups), keep(diff.timings)];
   const heading = { heading: "Timing", remark: "kernels made as before; not changes of fusion" };
   list.setItems([...groups, ...(timings.length > 0 ? [heading] : []), ...timings]);

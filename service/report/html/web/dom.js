@@ -49,7 +49,7 @@ function entry(map, key, make) {
   return map.get(key);
 }
 
-const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
-const largest = (items, valueOf) => items.reduce((most, item) => Math.max(most, valueOf(item)), 0);
+const sum = (items, measure) => items.reduce((total, item) => total + measure(item), 0);
+const largest = (items, measure) => items.reduce((most, item) => Math.max(most, measure(item)), 0);
 const distinct = (items) => [...new Set(items)];
 const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;

@@ -95,9 +95,9 @@ class Flame {
   }
 
   summaryOf(frame) {
-    const cost = (frame.cost ??= costOf(this.run, frame.shares));
+    frame.cost ??= costOf(this.run, frame.shares);
     const code = frame.kind === "line" && frame.node.name;
-    return joined(frame.name, code, cost, percent(timeOf(frame.shares), this.run.totalNs));
+    return joined(frame.name, code, frame.cost, percent(timeOf(frame.shares), this.run.totalNs));
   }
 
   describe(frame) {
@@ -148,9 +148,10 @@ class Flame {
   frameBox(frame) {
     const box = el(`div.frame.${frame.kind === "kernel" ? frame.node.role : frame.kind}`);
     box.classList.toggle("marked", this.marked.has(frame));
+    frame.summary ??= this.summaryOf(frame);
     withAttributes(box, {
       role: "treeitem",
-      title: (frame.summary ??= this.summaryOf(frame)),
+      title: frame.summary,
       "aria-level": frame.depth + 1,
       "aria-selected": (frame.node ?? frame) === this.subject,
     });

@@ -41,10 +41,10 @@ function flameTree(run) {
   for (const share of run.shares) {
     const weight = run.isTimed ? share.ns : 1 / share.kernel.shares.length;
     if (weight === 0) continue;
-    share.frame = pathOf(run, share).reduce(
-      (parent, part) => entry((parent.byKey ??= new Map()), part.key, () => newFrame(part, parent)),
-      root,
-    );
+    share.frame = pathOf(run, share).reduce((parent, part) => {
+      parent.byKey ??= new Map();
+      return entry(parent.byKey, part.key, () => newFrame(part, parent));
+    }, root);
     for (let frame = share.frame; frame; frame = frame.parent) {
       frame.weight += weight;
       frame.shares.push(share);

@@ -2,7 +2,7 @@
 
 /** The columns that have something to show. Numbers sort largest first. */
 function kernelColumns(run) {
-  const any = (valueOf) => run.kernels.some(valueOf);
+  const any = (has) => run.kernels.some(has);
   const ifRan = (describe) => (kernel) => (kernel.runs > 0 ? describe(kernel) : "");
   const longestNs = largest(run.kernels, (kernel) => kernel.ns);
   const mean = (kernel) => kernel.ns / Math.max(kernel.runs, 1);
@@ -50,7 +50,7 @@ function kernelColumns(run) {
   ].filter(Boolean);
 }
 
-function searchText(kernel) {
+function kernelSearchText(kernel) {
   const origins = kernel.shares.flatMap(({ origin, op, module }) => [
     origin?.kind === "line" && `${origin.file}:${origin.line} ${origin.name}`,
     op?.name,
@@ -131,8 +131,10 @@ class KernelTable {
     let kernels = this.sorted;
     if (byId("only-marked").checked && subject)
       kernels = kernels.filter((kernel) => marked.has(kernel));
-    if (query)
-      kernels = kernels.filter((kernel) => matches((kernel.searchText ??= searchText(kernel))));
+    if (query) {
+      for (const kernel of kernels) kernel.searchText ??= kernelSearchText(kernel);
+      kernels = kernels.filter((kernel) => matches(kernel.searchText));
+    }
     if (kernels !== this.list.items) this.list.setItems(kernels);
     const all = this.run.kernels.length;
     const time = this.run.isTimed && duration(sum(kernels, (kernel) => kernel.ns));
