@@ -17,12 +17,15 @@ EXPECTED = {
     "printer": "f(x, y)\nf(x,\ny)\n",
     "parser": "13 fusions\n",
 }
+# Both routes analyse every library, but only one compiles it.
+BUILT_BY = {"WORKSPACE": {"parser", "printer"}, "MODULE.bazel": {"trace"}}
 
 
 class Project:
     """The consumer, on a machine where pkg-config knows none of the service's libraries."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, route):
+        self.route = route
         self.folder = shutil.copytree(CHECKOUT / "tests/install/consumer", folder / "project")
         self.output_base = folder / "output"
         packages = folder / "pkgconfig"
@@ -86,11 +89,13 @@ def remote(tmp_path_factory):
     return folder.as_uri(), output(*git, "rev-parse", "HEAD").strip()
 
 
-@pytest.fixture(scope="module", params=["WORKSPACE", "MODULE.bazel"])
+@pytest.fixture(scope="module", params=BUILT_BY)
 def project(request, remote, tmp_path_factory):
     folder = tmp_path_factory.mktemp("consumer")
-    made = Project(folder)
-    if request.param == "MODULE.bazel":
+    made = Project(folder, request.param)
+    if request.param == "WORKSPACE":
+        made.options.append("build --define=opblame_unity=1")
+    else:
         if not HAS_BAZEL_7:
             pytest.skip("modules need Bazel 7, which needs micromamba")
         made.options += offline_modules(folder / "modules")
@@ -104,13 +109,15 @@ def project(request, remote, tmp_path_factory):
 
 @pytest.mark.parametrize("library", EXPECTED)
 def test_a_library_is_linked_alone(project, library):
+    used = project.bazel("cquery", "--noimplicit_deps", f"deps(//:{library}_user)").stdout
+    assert set(re.findall(r"^@+opblame~?//(\w+)", used, re.MULTILINE)) == {library}
+    if library not in BUILT_BY[project.route]:
+        return
     build = project.bazel("build", f"//:{library}_user")
     assert build.returncode == 0, build.stderr
     program = project.folder / f"bazel-bin/{library}_user"
     assert output(program, CHECKOUT / "examples/ascend") == EXPECTED[library]
     assert not SERVICE_ONLY.search(output("ldd", program))
-    used = project.bazel("cquery", "--noimplicit_deps", f"deps(//:{library}_user)").stdout
-    assert set(re.findall(r"^@+opblame~?//(\w+)", used, re.MULTILINE)) == {library}
 
 
 def test_the_service_is_not_visible(project):

@@ -11,6 +11,7 @@ load("//tests:defs.bzl", "command_test")
             "//examples/inductor",
             "//examples/jax",
         ],
+        tags = ["browser"] if name.endswith("_page_test") else [],
     )
     for name in [
         "diff_page_test",

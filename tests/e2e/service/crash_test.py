@@ -8,8 +8,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import pytest
 
 from tests.e2e.service.runs import numbered, stalled
+from tests.support.sanitizers import SANITIZED
 from tests.support.servers import NOT_SERVING, SERVING, failure, wait_until
 
 READINESS = "opblame.v1.RunService"
@@ -62,6 +64,7 @@ class Job:
         assert self.stored(client) == self.acknowledged
 
 
+@pytest.mark.skipif(SANITIZED, reason="a killed server reports nothing")
 def test_fifty_kills_on_sqlite_lose_nothing(serve, tmp_path):
     server, job, chance = serve("--db", tmp_path / "runs.db"), Job(), random.Random(1)
     with ThreadPoolExecutor(3) as pool:
