@@ -11,10 +11,10 @@
 
 #include "parser/archive/archive.h"
 #include "parser/io/text.h"
+#include "service/report/views/words.h"
 #include "service/server/log.h"
 #include "service/server/memory.h"
 #include "service/status_macros.h"
-#include "service/report/views/words.h"
 
 namespace opblame::server {
 namespace {

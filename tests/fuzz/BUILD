@@ -1,5 +1,5 @@
-load("//tools/bazel:cc.bzl", "cc_binary", "cc_library")
 load("//tests:defs.bzl", "command_test")
+load("//tools/bazel:cc.bzl", "cc_binary", "cc_library")
 
 package(default_testonly = True)
 
@@ -18,8 +18,8 @@ cc_library(
         "//parser/json",
         "//parser/lock",
         "//service/api",
-        "//service/report/export",
         "//service/ingest",
+        "//service/report/export",
         "//service/run",
         "//service/store",
         "//trace",

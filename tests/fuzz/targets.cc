@@ -20,12 +20,12 @@
 #include "parser/msprof/raw_records.h"
 #include "parser/python/ast_dump.h"
 #include "parser/xla/module.h"
-#include "service/report/export/export.h"
 #include "service/ingest/ascend.h"
 #include "service/ingest/inductor.h"
 #include "service/ingest/run_file.h"
 #include "service/ingest/tensorrt.h"
 #include "service/ingest/xla.h"
+#include "service/report/export/export.h"
 #include "tests/fuzz/calls.h"
 #include "tests/fuzz/properties.h"
 
