@@ -10,6 +10,7 @@ cc_library(
         "//parser/archive",
         "//parser/inductor",
         "//parser/io",
+        "//parser/kineto",
         "//parser/layout",
         "//parser/lock",
         "//parser/msprof",

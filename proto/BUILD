@@ -134,6 +134,24 @@ cc_library(
     alwayslink = True,
 )
 
+proto_sources(
+    name = "pprof_sources",
+    src = "pprof/v1/profile.proto",
+    outs = [
+        "pprof/v1/profile.pb.cc",
+        "pprof/v1/profile.pb.h",
+    ],
+)
+
+cc_library(
+    name = "pprof",
+    srcs = ["pprof/v1/profile.pb.cc"],
+    hdrs = ["pprof/v1/profile.pb.h"],
+    includes = ["."],
+    visibility = ["//service:friends"],
+    deps = ["@system_libs//:protobuf"],
+)
+
 filegroup(
     name = "files",
     srcs = glob(["opblame/v1/*.proto"]),

@@ -1,38 +1,40 @@
 load("//tools/bazel:cc.bzl", "cc_library")
 
-# The provenance graph. It knows no file format.
+_DIFF = [
+    "causes",
+    "comparison",
+    "diff",
+    "findings",
+    "outline",
+    "side",
+    "time_changes",
+]
+
+# The model of a run, and the analysis of one. It knows no file format.
 cc_library(
     name = "trace",
-    srcs = [
-        "blame.cc",
-        "chains.cc",
-        "graph.cc",
-        "internal/string_pool.cc",
-        "internal/string_pool.h",
-        "traceback.cc",
-    ],
-    hdrs = [
-        "blame.h",
-        "chains.h",
-        "graph.h",
-        "traceback.h",
-    ],
+    srcs = glob(
+        [
+            "*.cc",
+            "internal/*.cc",
+            "internal/*.h",
+        ],
+        exclude = [name + ".cc" for name in _DIFF],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = [name + ".h" for name in _DIFF],
+    ),
     linkstatic = True,
     visibility = ["//visibility:public"],
     deps = ["@system_libs//:absl"],
 )
 
-# Comparing two graphs.
+# Comparing two runs.
 cc_library(
     name = "diff",
-    srcs = [
-        "diff.cc",
-        "outline.cc",
-    ] + glob(["internal/diff/*"]),
-    hdrs = [
-        "diff.h",
-        "outline.h",
-    ],
+    srcs = [name + ".cc" for name in _DIFF] + glob(["internal/diff/*"]),
+    hdrs = [name + ".h" for name in _DIFF],
     linkstatic = True,
     visibility = ["//visibility:public"],
     deps = [

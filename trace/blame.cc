@@ -1,22 +1,15 @@
 #include "trace/blame.h"
 
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <tuple>
 #include <utility>
 
-#include <absl/container/flat_hash_map.h>
-
-#include "trace/chains.h"
+#include "trace/internal/ledger.h"
 
 namespace opblame::trace {
 namespace {
-
-bool ComesFromAnOperator(const Graph& graph, NodeId node) {
-  return std::ranges::any_of(graph.StepsInto(node), [&](StepId id) {
-    const NodeId parent = graph.step(id).from;
-    return parent != node && graph.kind(parent) == NodeKind::kOperator;
-  });
-}
 
 std::string_view FirstParts(std::string_view path, int count) {
   for (size_t end = 0; end < path.size(); ++end) {
@@ -25,91 +18,203 @@ std::string_view FirstParts(std::string_view path, int count) {
   return path;
 }
 
-class Ledger {
- public:
-  Ledger(const Graph& graph, BlameOptions options) : graph_(graph), options_(options) {}
+// As PyTorch writes a frame.
+std::string NameOfFunction(std::string_view file, int32_t line, std::string_view function) {
+  return std::string(file) + "(" + std::to_string(line) + "): " + std::string(function);
+}
 
-  void Charge(const KernelTime& time) {
-    report_.total_ns += time.ns;
-    const std::vector<NodeId> origins = options_.by == BlameBy::kLine
-                                            ? OriginLines(graph_, time.kernel)
-                                            : OriginOperators(graph_, time.kernel);
-    if (origins.empty()) {
-      report_.unattributed_ns += time.ns;
-      if (graph_.node(time.kernel).role == Role::kInserted) report_.inserted_ns += time.ns;
-      return;
-    }
-    const int64_t count = std::ssize(origins);
-    std::vector<size_t> charged;
-    for (int64_t i = 0; i < count; ++i) {
-      const size_t index = EntryFor(origins[i]);
-      BlameEntry& entry = report_.entries[index];
-      // The first origins take the odd nanoseconds, so that nothing is lost to rounding.
-      entry.estimated_ns += time.ns / count + (i < time.ns % count ? 1 : 0);
-      if (entry.kernels.empty() || entry.kernels.back() != time.kernel) {
-        entry.kernels.push_back(time.kernel);
-        charged.push_back(index);
+class Blamer {
+ public:
+  Blamer(const Graph& graph, const Stacks& stacks, const BlameOptions& options)
+      : graph_(graph),
+        stacks_(stacks),
+        options_(options),
+        attribution_(graph, stacks, options.libraries) {}
+
+  BlameReport Run(std::span<const Cost> costs) && {
+    for (const Cost& cost : costs) {
+      const std::vector<Share> shares = attribution_.Split(cost);
+      report_.total_ns += cost.time.total_ns;
+      ledger_.Begin(cost, shares.size());
+      for (const Share& share : shares) {
+        if (const Found entry = EntryFor(cost, share)) {
+          ledger_.Charge(*entry, share.ns);
+        } else if (share.ns > 0) {
+          const Unattributed reason = ReasonFor(cost);
+          report_.unattributed_ns += share.ns;
+          report_.reasons[reason] += share.ns;
+          if (reason == Unattributed::kInserted) report_.inserted_ns += share.ns;
+        }
       }
     }
-    for (const size_t index : charged) {
-      BlameEntry& entry = report_.entries[index];
-      (charged.size() == 1 ? entry.exclusive_ns : entry.shared_ns) += time.ns;
-    }
+    report_.entries = std::move(ledger_).Close();
+    const bool lacks_lines = options_.by == BlameBy::kLine && !report_.entries.empty() &&
+                             std::ranges::all_of(report_.entries, &BlameEntry::is_function);
+    report_.by = lacks_lines ? BlameBy::kFunction : options_.by;
+    report_.ranges_are_modules = attribution_.ranges_are_modules();
+    return std::move(report_);
   }
 
-  BlameReport Close() && { return std::move(report_); }
-
  private:
-  using Key = std::tuple<std::string_view, std::string_view, int64_t>;
+  using Found = std::optional<size_t>;
 
-  size_t EntryFor(NodeId origin) {
-    const Node node = graph_.node(origin);
-    Key key = {"", "", origin};
-    std::string_view module;
-    if (options_.by == BlameBy::kLine) key = {node.file, "", node.line};
-    if (options_.by == BlameBy::kModule) {
-      module = FirstParts(node.scope.module, options_.module_depth);
-      key = {node.scope.model, module, 0};
+  Found EntryFor(const Cost& cost, const Share& share) {
+    const Caller& caller = attribution_.CallerOf(cost);
+    switch (options_.by) {
+      case BlameBy::kOperator:
+        return OperatorEntry(share.op);
+      case BlameBy::kLine:
+        return share.line != kNoNode ? LineEntry(share.line) : CallerEntry(caller.function);
+      case BlameBy::kFunction:
+        return share.line != kNoNode ? FunctionEntry(share.line) : CallerEntry(caller.function);
+      case BlameBy::kModule:
+        if (!internal::HasModule(graph_, cost, caller, share)) return std::nullopt;
+        return internal::FindModule(graph_, cost, share,
+                                    FirstParts(share.module, options_.module_depth), ledger_);
+      case BlameBy::kType:
+        return Named(TypeOf(cost, share), share);
+      case BlameBy::kClass:
+        return Named(ClassOf(cost, share), share);
+      case BlameBy::kPhase:
+        return Named(NameOf(cost.phase), share);
+      case BlameBy::kRange:
+        return Named(caller.range == kNoFrame ? "" : stacks_.frame(caller.range).name, share);
     }
-    const auto [found, is_new] = indices_.try_emplace(key, report_.entries.size());
-    if (is_new) report_.entries.push_back({.origin = origin, .module = module});
-    return found->second;
+    return std::nullopt;
+  }
+
+  Found Named(std::string_view name, const Share& share) {
+    if (name.empty()) return std::nullopt;
+    return ledger_.Find({"", "", name, 0},
+                        [&] { return BlameEntry{.origin = share.op, .name = std::string(name)}; });
+  }
+
+  Found OperatorEntry(NodeId id) {
+    if (id == kNoNode) return std::nullopt;
+    return ledger_.Find({"", "", "", id}, [&] {
+      const Node op = graph_.node(id);
+      return BlameEntry{.origin = id,
+                        .name = std::string(op.text),
+                        .model = op.scope.model,
+                        .file = op.file,
+                        .line = op.line};
+    });
+  }
+
+  size_t LineEntry(std::string_view file, int32_t line, NodeId id) {
+    return ledger_.Find({"", file, "", line}, [&] {
+      return BlameEntry{.origin = id,
+                        .name = std::string(file) + ":" + std::to_string(line),
+                        .file = file,
+                        .line = line};
+    });
+  }
+
+  size_t LineEntry(NodeId id) {
+    const Node node = graph_.node(id);
+    return LineEntry(node.file, node.line, id);
+  }
+
+  Found CallerEntry(FrameId id) {
+    if (id == kNoFrame) return std::nullopt;
+    const Frame& frame = stacks_.frame(id);
+    if (frame.kind == FrameKind::kFunction)
+      return FunctionEntry(frame.file, frame.name, frame.line, frame.line);
+    if (options_.by == BlameBy::kLine) return LineEntry(frame.file, frame.line, kNoNode);
+    return FunctionEntry(frame.file, frame.name, frame.line, 0);
+  }
+
+  Found FunctionEntry(NodeId line) {
+    const Node node = graph_.node(line);
+    if (node.function.empty()) return std::nullopt;
+    return FunctionEntry(node.file, node.function, node.line, 0);
+  }
+
+  // Where the first line is not recorded, the lowest that has a cost stands for it.
+  size_t FunctionEntry(std::string_view file, std::string_view name, int32_t line,
+                       int32_t first_line) {
+    const size_t index = ledger_.Find({"", file, name, first_line}, [&] {
+      return BlameEntry{.origin = kNoNode, .file = file, .line = INT32_MAX, .is_function = true};
+    });
+    if (BlameEntry& entry = ledger_.entry(index); line < entry.line) {
+      entry.line = line;
+      entry.name = NameOfFunction(file, line, name);
+    }
+    return index;
+  }
+
+  std::string_view TypeOf(const Cost& cost, const Share& share) const {
+    if (share.op == kNoNode) return "";
+    const Node op = graph_.node(share.op);
+    if (!op.op_type.empty()) return op.op_type;
+    // An eager operator is named by its type, and a kernel made from one operator has that one's.
+    if (IsEager(graph_, cost.kernel)) return op.text;
+    const Node kernel = graph_.node(cost.kernel);
+    return kernel.role == Role::kFusion ? "" : kernel.op_type;
+  }
+
+  std::string_view ClassOf(const Cost& cost, const Share& share) const {
+    const Caller& caller = attribution_.CallerOf(cost);
+    // Compilers record a module's path, and not its class.
+    if (share.module != caller.module_path) return "";
+    if (caller.module != kNoFrame) return stacks_.frame(caller.module).detail;
+    return caller.has_functions ? kTopLevel : "";
+  }
+
+  Unattributed ReasonFor(const Cost& cost) const {
+    if (cost.kernel == kNoNode) return Unattributed::kIdle;
+    if (cost.launch == Launch::kBeforeRecording) return Unattributed::kBeforeRecording;
+    if (cost.launch == Launch::kNotRecorded) return Unattributed::kLaunchLost;
+    if (cost.launch == Launch::kGraphReplay) return Unattributed::kGraphReplay;
+    if (graph_.node(cost.kernel).role == Role::kInserted) return Unattributed::kInserted;
+    const BlameBy by = options_.by;
+    const bool needs_stack = by == BlameBy::kLine || by == BlameBy::kFunction ||
+                             by == BlameBy::kModule || by == BlameBy::kClass;
+    const bool is_compiled =
+        !IsEager(graph_, cost.kernel) && !graph_.StepsInto(cost.kernel).empty();
+    if (!needs_stack || is_compiled || cost.phase == Phase::kUnknown)
+      return Unattributed::kNotRecorded;
+    if (attribution_.CallerOf(cost).has_functions) return Unattributed::kLibrary;
+    return cost.phase == Phase::kBackward && has_functions_ ? Unattributed::kNoForwardOperator
+                                                            : Unattributed::kNoStack;
   }
 
   const Graph& graph_;
-  const BlameOptions options_;
-  absl::flat_hash_map<Key, size_t> indices_;
+  const Stacks& stacks_;
+  const BlameOptions& options_;
+  const bool has_functions_ = stacks_.Has(FrameKind::kFunction) || stacks_.Has(FrameKind::kLine);
+  Attribution attribution_;
+  internal::Ledger ledger_;
   BlameReport report_;
 };
 
 }  // namespace
 
-BlameReport Blame(const Graph& graph, std::span<const KernelTime> times, BlameOptions options) {
-  Ledger ledger(graph, options);
-  for (const KernelTime& time : times) ledger.Charge(time);
-  return std::move(ledger).Close();
+BlameReport Blame(const Selection& selection, const BlameOptions& options) {
+  return Blamer(selection.graph(), selection.run().stacks, options).Run(CostsOf(selection));
 }
 
-std::vector<NodeId> OriginOperators(const Graph& graph, NodeId kernel) {
-  std::vector<NodeId> origins = Ancestors(graph, kernel);
-  std::erase_if(origins, [&](NodeId id) {
-    return graph.kind(id) != NodeKind::kOperator || graph.node(id).role == Role::kInserted ||
-           ComesFromAnOperator(graph, id);
+BlameReport Blame(const Graph& graph, std::span<const KernelTime> times,
+                  const BlameOptions& options) {
+  std::vector<Cost> costs;
+  for (const auto& [kernel, ns] : times) costs.emplace_back(Cost{kernel}).time.Add(ns);
+  return Blamer(graph, Stacks(), options).Run(costs);
+}
+
+std::vector<const BlameEntry*> CostliestFirst(const BlameReport& report) {
+  std::vector<const BlameEntry*> entries;
+  entries.reserve(report.entries.size());
+  for (const BlameEntry& entry : report.entries) entries.push_back(&entry);
+  std::ranges::stable_sort(entries, {}, [](const BlameEntry* entry) {
+    return std::tuple(-entry->estimated_ns, entry->model, std::string_view(entry->name));
   });
-  if (origins.empty() && graph.node(kernel).role == Role::kSingle) origins.push_back(kernel);
-  return origins;
+  return entries;
 }
 
-std::vector<NodeId> OriginLines(const Graph& graph, NodeId kernel) {
-  std::vector<NodeId> lines = Ancestors(graph, kernel);
-  std::erase_if(lines, [&](NodeId id) { return graph.kind(id) != NodeKind::kSourceLine; });
-  const auto place = [&](NodeId id) {
-    const Node node = graph.node(id);
-    return std::pair(node.file, node.line);
-  };
-  std::ranges::stable_sort(lines, {}, place);
-  lines.erase(std::ranges::unique(lines, {}, place).begin(), lines.end());
-  return lines;
+std::string_view NameOf(Phase phase) {
+  constexpr std::array<std::string_view, 5> kNames = {"", "forward", "backward", "recompute",
+                                                      "optimizer"};
+  return kNames[static_cast<size_t>(phase)];
 }
 
 }  // namespace opblame::trace

@@ -23,6 +23,7 @@ NodeId Graph::AddNode(const Node& node) {
       .module = strings.Intern(node.scope.module),
       .match_key = node.match_key == node.text ? text : strings.Intern(node.match_key),
       .file = strings.Intern(node.file),
+      .function = strings.Intern(node.function),
       .line = node.line,
       .kind = node.kind,
       .role = node.role,
@@ -60,6 +61,7 @@ Node Graph::node(NodeId id) const {
       .match_key = strings[node.match_key],
       .file = strings[node.file],
       .line = node.line,
+      .function = strings[node.function],
   };
 }
 

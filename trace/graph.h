@@ -25,6 +25,8 @@ class StringPool;
 using NodeId = uint32_t;
 using StepId = uint32_t;
 
+inline constexpr NodeId kNoNode = UINT32_MAX;
+
 enum class NodeKind : uint8_t { kSourceLine, kStatement, kOperator, kKernel };
 
 // How a kernel relates to what the user wrote.
@@ -55,7 +57,8 @@ struct Node {
   // Means the same in another run of the same program: no line numbers, no counters.
   std::string_view match_key;
   std::string_view file;
-  int32_t line = 0;  // From 1; 0 when unknown.
+  int32_t line = 0;           // From 1; 0 when unknown.
+  std::string_view function;  // For a source line, the function that holds it.
 };
 
 // Says that `to` was made from `from`.
@@ -99,7 +102,7 @@ class Graph {
 
   // Strings are ids in `strings_`. Each node heads two lists of steps, newest first.
   struct StoredNode {
-    uint32_t text, op_type, model, compilation, module, match_key, file;
+    uint32_t text, op_type, model, compilation, module, match_key, file, function;
     int32_t line;
     NodeKind kind;
     Role role;

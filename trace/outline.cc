@@ -9,7 +9,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "trace/blame.h"
+#include "trace/attribution.h"
 #include "trace/internal/diff/keys.h"
 
 namespace opblame::trace {

@@ -1,16 +1,16 @@
 load("//tools/bazel:cc.bzl", "cc_library")
 
-# PyTorch's TORCH_TRACE log, its Kineto trace, and the join of the two.
+# PyTorch's TORCH_TRACE log, and which of its kernels a trace's calls are.
 cc_library(
     name = "inductor",
     srcs = [
         "join.cc",
-        "kineto.cc",
+        "kernel_names.cc",
         "log.cc",
     ] + glob(["internal/*"]),
     hdrs = [
         "join.h",
-        "kineto.h",
+        "kernel_names.h",
         "log.h",
     ],
     linkstatic = True,

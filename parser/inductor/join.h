@@ -1,42 +1,75 @@
-// Joining a trace to a log: how long each of the log's kernels ran.
+// Joining a trace to a log: which of the log's kernels each call of a compiled graph was.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "parser/inductor/kineto.h"
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
 #include "parser/inductor/log.h"
-#include "parser/io/durations.h"
-#include "parser/io/problems.h"
 
 namespace opblame::parser::inductor {
 
-// A run is one call. Its time is that of the GPU kernels it launched, or on a CPU its own.
-struct KernelTime {
+// How a trace marks compiled code. Older versions have no graph calls, and the oldest no regions.
+enum class Mark : uint8_t {
+  kNone,
+  kRegion,     // "Torch-Compiled Region: 0/0"
+  kGraphCall,  // "## Call CompiledFxGraph KEY ##"
+  kBackward,   // Backward graphs run outside any region.
+};
+
+Mark MarkOf(std::string_view event_name);
+
+// An operator or generated kernel that a graph called.
+struct Call {
+  std::string_view name;  // Such as "aten::mm" or "triton_poi_fused_mul_1".
+  // No operator launched it, as in the replay of a CUDA graph. `name` is then the GPU kernel's.
+  bool is_bare_kernel = false;
+};
+
+struct GraphRun {
+  std::string_view cache_key() const;
+  std::string_view compile_id() const;
+
+  std::string_view graph_call;  // The names of its marks. Either may be empty.
+  std::string_view region;
+  bool backward = false;
+  std::vector<Call> calls;
+};
+
+struct CallSite {
   uint32_t graph = 0;   // In Log::graphs.
   uint32_t kernel = 0;  // In Graph::kernels.
-  Durations ns;
 };
 
-// Time that belongs to no kernel of the log.
-struct OtherTime {
-  std::string name;           // Of the GPU kernel, or on a CPU of the call.
-  std::string op;             // The call that it was part of. Empty if there is none.
-  std::string compile_id;     // Empty outside compiled regions.
-  bool is_generated = false;  // By Inductor, in Triton or C++.
-  Durations ns;
+struct Match {
+  uint32_t graph = 0;
+  std::vector<std::optional<uint32_t>> kernels;  // For each call. One that is in doubt has none.
 };
 
-// Either list may name the same thing several times. Together they hold every GPU kernel. On a CPU
-// they hold the calls inside compiled graphs, or all calls if no graph ran.
-struct Times {
-  std::vector<KernelTime> kernels;
-  std::vector<OtherTime> others;
-};
+// The log must outlive it.
+class Joiner {
+ public:
+  explicit Joiner(const Log& log);
 
-// A graph is found by its cache key, or else by its region and its kernels' names. The n-th call of
-// a name is then the n-th kernel of that name. `log` may be empty.
-Times Join(const Log& log, const Trace& trace, Problems& problems);
+  // A graph is found by its cache key, or else by its region and its kernels' names. The n-th call
+  // of a name is then the n-th kernel of that name.
+  std::optional<Match> Join(const GraphRun& run, int32_t rank) const;
+
+  // Code that was compiled ahead of time marks no graphs, but a name that is unique still joins.
+  std::optional<CallSite> OnlySiteOf(std::string_view call) const;
+
+  bool has_kernels() const { return !sites_.empty(); }
+  bool HasCppKernels(uint32_t graph) const;
+
+ private:
+  const Log& log_;
+  std::vector<absl::flat_hash_set<std::string_view>> names_;  // Of kernels, by graph.
+  absl::flat_hash_map<std::string_view, std::vector<CallSite>> sites_;
+};
 
 }  // namespace opblame::parser::inductor

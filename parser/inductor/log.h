@@ -29,6 +29,7 @@ struct Source {
   std::string module;
   // The log gives the line for the node's kernel, but not for the node.
   bool inferred = false;
+  std::string function;  // The name of that which holds the line.
 };
 
 // A node of the graph that Dynamo captured, or of the one that Inductor made from it.

@@ -12,7 +12,6 @@ cc_library(
         "window.cc",
     ],
     hdrs = [
-        "durations.h",
         "file.h",
         "problems.h",
         "spool.h",

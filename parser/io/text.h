@@ -34,11 +34,6 @@ std::string ToValidUtf8(std::string_view text);
 // Turns the lone CRs of old Mac files into LFs. Offsets stay as they are.
 void NormalizeNewlines(std::string& text);
 
-// Its name in 1.0.0.
-[[deprecated("use NormalizeNewlines")]] inline void MendLineEnds(std::string& text) {
-  NormalizeNewlines(text);
-}
-
 // Removes the first line from `text`, and returns it without its LF or CRLF.
 std::string_view TakeLine(std::string_view& text);
 

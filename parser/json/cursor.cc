@@ -121,6 +121,47 @@ std::vector<std::string> Cursor::Strings() {
 
 void Cursor::Skip() { Raw(); }
 
+std::string_view Cursor::Loose() {
+  const char first = Peek();
+  const char* start = next_;
+  if (first == ',' || first == '}') {
+    met_damage_ = true;
+    return {};
+  }
+  const std::string_view raw = Raw();
+  if (first == '{' || first == '[') return {start, next_};
+  if (IsAtMemberEnd() || !ok()) return raw;
+  met_damage_ = true;
+  const bool is_string = first == '"';
+  if (!SkipToMemberEnd(is_string)) return {};
+  return is_string ? std::string_view(start + 1, next_ - 1) : std::string_view(start, next_);
+}
+
+// Whether the object ends here, or another member follows. It consumes nothing.
+bool Cursor::IsAtMemberEnd() {
+  Cursor rest = *this;
+  const bool is_end =
+      rest.Take(',') ? rest.Peek() == '"' || rest.Peek() == '}' : rest.Peek() == '}';
+  if (rest.ran_out()) Fail(State::kRanOut);
+  return is_end;
+}
+
+bool Cursor::SkipToMemberEnd(bool is_string) {
+  // Past this, it is likelier that a quote was lost than that one is too many.
+  constexpr ptrdiff_t kMaxBytes = 1 << 20;
+  for (const char* start = next_; ok() && next_ - start < kMaxBytes;) {
+    if (next_ == end_) Fail(State::kRanOut);
+    if (!ok() || *next_ == '\n') break;
+    ++next_;
+    // Kineto turns the backslash of an escaped quote into a slash.
+    const bool may_end =
+        is_string ? next_[-1] == '"' && next_[-2] != '/' && next_[-2] != '\\' : next_[-1] > ' ';
+    if (may_end && IsAtMemberEnd()) return true;
+  }
+  Fail(State::kBad);
+  return false;
+}
+
 std::string_view Cursor::Quoted() {
   const char* first = next_ + 1;
   const char* last = FindQuoteOrBackslash(first, end_);

@@ -76,6 +76,24 @@ class Cursor {
     });
   }
 
+  // The same for an object that may have been printed carelessly. Read its plain values by Loose().
+  template <typename Visit>
+  void ForEachLooseMember(Visit visit) {
+    ForEach('{', '}', [&] {
+      const std::string_view key = Key();
+      if (Peek() == 0) return;
+      const char* value = next_;
+      visit(key);
+      if (next_ == value) Loose();
+    });
+  }
+
+  // A member's value as Raw() gives it, or the whole text of an array or object. The value may be
+  // missing, a word may have spaces, and a string may have quotes that are not escaped.
+  std::string_view Loose();
+  // Whether Loose() has met such a value.
+  bool met_damage() const { return met_damage_; }
+
   // Calls `visit()` with the cursor at each element.
   template <typename Visit>
   void ForEachElement(Visit visit) {
@@ -113,11 +131,14 @@ class Cursor {
   std::string_view Quoted();
   std::string_view Bare();
   void SkipNested();
+  bool IsAtMemberEnd();
+  bool SkipToMemberEnd(bool is_string);
 
   const char* begin_;
   const char* next_;
   const char* end_;
   State state_ = State::kOk;
+  bool met_damage_ = false;
 };
 
 // `number` times ten to the power `digits`, rounded. Plain decimals are exact. Nothing is returned

@@ -39,6 +39,8 @@ class Scanner {
       read(json);
       ran_out_ = json.ran_out();
       if (ran_out_ && bytes.size() < max_bytes && window_.Extend()) continue;
+      if (json.ok() && json.met_damage())
+        problems_.Add("bad_json", window_.place(), "a member is not JSON; the rest is kept");
       if (json.ok()) window_.Consume(json.position());
       if (!json.ok()) wasted_bytes_ += ran_out_ ? bytes.size() : json.position();
       return json.ok();
@@ -72,7 +74,7 @@ class Scanner {
     Peek();
     return Attempt([&](Cursor& json) {
       if (reader_.on_member) reader_.on_member(key, json);
-      if (json.position() == 0) json.Skip();
+      if (json.position() == 0) json.Loose();
     });
   }
 

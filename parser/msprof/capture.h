@@ -127,7 +127,7 @@ struct Capture {
   std::vector<Kernel> kernels;  // Also those that are known only from a fusion.
   std::vector<Launch> launches;
   std::vector<Device> devices;
-  Events events;  // These, and the devices', are empty unless they were asked for.
+  Events events;  // Empty unless they were asked for, as are the devices' but for their steps.
   Problems problems;
 
   std::span<const NameId> OriginalsOf(const Fusion& fusion) const {

@@ -51,7 +51,6 @@ class DeviceReader {
     device_.runs = std::move(log->runs);
     flips_ = std::move(log->flips);
     DropEarlyRuns();
-    if (!process_.wants_events) return absl::OkStatus();
     absl::StatusOr<std::vector<Step>> steps = ReadSteps(context());
     if (!steps.ok()) return steps.status();
     device_.events.steps = *std::move(steps);

@@ -12,12 +12,13 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
-#include "parser/io/durations.h"
 #include "parser/io/window.h"
 #include "parser/json/list_reader.h"
 
 namespace opblame::parser::tensorrt {
 namespace {
+
+int64_t CappedSum(int64_t a, int64_t b) { return std::min(a, INT64_MAX - b) + b; }
 
 using json::Cursor;
 
@@ -91,7 +92,7 @@ void AddBytes(Cursor& json, int64_t& bytes) {
     if (key == "Count") multiply();
     if (key == "Format/Datatype" || key == "Datatype" || key == "Type") type = json.String();
   });
-  bytes = SaturatingAdd(bytes, BytesOf(elements, type));
+  bytes = CappedSum(bytes, BytesOf(elements, type));
 }
 
 void SetOrigin(std::string_view metadata, Layer& layer) {
@@ -193,8 +194,8 @@ void AddTimes(Listing profile, Engine& engine, Problems& problems) {
     }
     Layer& layer = engine.layers[candidates.front()];
     candidates.pop_front();
-    layer.run_count = SaturatingAdd(layer.run_count, timed.run_count);
-    layer.total_ns = SaturatingAdd(layer.total_ns, timed.total_ns);
+    layer.run_count = CappedSum(layer.run_count, timed.run_count);
+    layer.total_ns = CappedSum(layer.total_ns, timed.total_ns);
   }
 }
 

@@ -11,8 +11,6 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
-#include "parser/xla/xplane.h"
-
 namespace opblame::parser::xla {
 namespace {
 
@@ -144,21 +142,24 @@ class Joiner {
   }
 
   // Call it once every module has been added.
-  void AddTimes(const Profile& profile, std::string_view file) {
+  void AddTimes(Profile profile, std::string_view file) {
     int32_t device_count = 0;
-    for (const OpEvents& events : profile.ops) {
+    for (OpEvents& events : profile.ops) {
       DeviceTimes* times = TimesInModule(events);
       if (times == nullptr) times = &UnjoinedTimes(events, file);
-      (*times)[first_device_ + events.device].Merge(events.ps);
+      std::vector<Event>& all = (*times)[first_device_ + events.device];
+      all.insert(all.end(), events.events.begin(), events.events.end());
+      events.events = std::vector<Event>();
       device_count = std::max(device_count, events.device + 1);
     }
+    for (auto& [device, spans] : profile.spans) spans_[first_device_ + device] = std::move(spans);
     first_device_ += device_count;
-    late_ps_ = SaturatingAdd(late_ps_, profile.late_ps);
+    late_ps_ += std::min(profile.late_ps, INT64_MAX - late_ps_);
     on_gpu_ |= profile.backend == Backend::kGpu;
   }
 
   Programs Finish() && {
-    Programs result = {.late_ps = late_ps_};
+    Programs result = {.spans = std::move(spans_), .late_ps = late_ps_};
     for (TimedModule& module : modules_) {
       result.programs.push_back(std::move(module).Finish(first_device_ == 0, !on_gpu_));
     }
@@ -199,7 +200,7 @@ class Joiner {
                   fmt::format("no module has the instruction '{}'; add the program's "
                               "compile().as_text() to the input",
                               events.instruction),
-                  events.ps.count);
+                  events.events.size());
     return unjoined_[{events.module_name, events.instruction, false}];
   }
 
@@ -208,6 +209,7 @@ class Joiner {
   absl::flat_hash_map<std::string, absl::flat_hash_set<uint64_t>> ids_by_name_;
   std::map<std::pair<std::optional<uint64_t>, std::string>, TimedModule*> resolved_;
   std::map<std::tuple<std::string, std::string, bool>, DeviceTimes> unjoined_;
+  std::map<int32_t, Spans> spans_;
   int32_t first_device_ = 0;
   int64_t late_ps_ = 0;
   bool on_gpu_ = false;
@@ -245,7 +247,7 @@ absl::StatusOr<Programs> ReadPrograms(std::span<const File> files, Problems& pro
     if (!modules.ok()) return modules.status();
     for (Module& module : *modules) joiner.AddModule(std::move(module));
   }
-  for (const auto& [name, profile] : profiles) joiner.AddTimes(profile, name);
+  for (auto& [name, profile] : profiles) joiner.AddTimes(std::move(profile), name);
   return std::move(joiner).Finish();
 }
 

@@ -9,16 +9,16 @@
 
 #include <absl/status/statusor.h>
 
-#include "parser/io/durations.h"
 #include "parser/io/file.h"
 #include "parser/io/problems.h"
 #include "parser/xla/module.h"
+#include "parser/xla/xplane.h"
 
 namespace opblame::parser::xla {
 
-// Picoseconds by device. Each event is one run. With several profiles, one for each host, devices
+// By device. With several profiles, one for each host, devices
 // are numbered on from one file to the next, in order of file name.
-using DeviceTimes = std::map<int32_t, Durations>;
+using DeviceTimes = std::map<int32_t, std::vector<Event>>;
 
 struct Kernel {
   uint32_t computation = 0;
@@ -44,7 +44,8 @@ struct Unjoined {
 struct Programs {
   std::vector<Program> programs;
   std::vector<Unjoined> unjoined;
-  int64_t late_ps = 0;  // As in Profile.
+  std::map<int32_t, Spans> spans;  // By device.
+  int64_t late_ps = 0;             // As in Profile.
 };
 
 // Whether the file is a profile or HLO text.

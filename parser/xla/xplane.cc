@@ -23,6 +23,9 @@ constexpr std::array<std::string_view, 10> kDerivedLines = {
     "Framework Name Scope",  "Framework Ops",  "Launch Stats", "Source code", "Steps",
     "TensorFlow Name Scope", "TensorFlow Ops", "XLA Modules",  "XLA Ops",     "XLA TraceMe"};
 
+// With the longest duration, still below 2^62.
+constexpr int64_t kLatestNs = (int64_t{1} << 62) - (int64_t{1} << 54);
+
 enum class StatKind : uint8_t {
   kOther,
   kHloOp,
@@ -33,19 +36,21 @@ enum class StatKind : uint8_t {
   kLaunch,
   kProducer,
   kConsumer,
+  kRun,
+  kStep,
 };
 
 StatKind KindOfStat(std::string_view name) {
-  constexpr std::array<std::string_view, 9> kNames = {
+  constexpr std::array<std::string_view, 11> kNames = {
       "",   "hlo_op", "hlo_module", "Hlo Proto", "program_id", "device_ordinal", "correlation_id",
-      "_p", "_c"};
+      "_p", "_c",     "run_id",     "step_num"};
   return static_cast<StatKind>((std::ranges::find(kNames, name) - kNames.begin()) % kNames.size());
 }
 
 // What the stats of an event, and those of its metadata, say.
 struct Labels {
   std::string_view name, display_name, hlo_op, hlo_module, hlo_proto;
-  std::optional<uint64_t> program_id, device, launch, producer, consumer;
+  std::optional<uint64_t> program_id, device, launch, producer, consumer, run, step;
 };
 
 struct Plane {
@@ -86,17 +91,65 @@ class Reader {
       profile_.ops = std::move(host_ops_);
       profile_.late_ps = LatePicoseconds();
     }
+    JoinLaunches();
     return std::move(profile_);
   }
 
  private:
   using OpKey = std::tuple<std::optional<uint64_t>, uint64_t, uint64_t, std::string, std::string>;
 
+  struct Launch {
+    int64_t ns = 0;
+    std::optional<uint64_t> run;  // Of a program.
+  };
+  using Launches = absl::flat_hash_map<uint64_t, Launch>;
+
   // When a CPU op's event ended, and when the marker of its completion came.
   struct Completion {
     std::optional<uint64_t> event_end_ps;
     uint64_t marker_ps = 0;
   };
+
+  // When the host asked for each event, and the steps and programs of each device.
+  void JoinLaunches() {
+    const Launches& launches = profile_.backend == Backend::kCpu ? cpu_runs_ : gpu_launches_;
+    std::map<std::pair<int32_t, uint64_t>, Span> runs;
+    for (OpEvents& ops : profile_.ops) {
+      profile_.spans.try_emplace(ops.device);
+      for (Event& event : ops.events) {
+        const auto found = launches.find(static_cast<uint64_t>(event.launch_ns));
+        event.launch_ns = found != launches.end() ? found->second.ns : event.start_ns;
+        if (found == launches.end() || !found->second.run || ops.module_name.empty()) continue;
+        Span& run = runs.try_emplace({ops.device, *found->second.run},
+                                     Span{ops.module_name, event.launch_ns})
+                        .first->second;
+        run.start_ns = std::min(run.start_ns, event.launch_ns);
+        run.end_ns =
+            std::max({run.end_ns, event.launch_ns, event.start_ns + event.duration_ps / 1000});
+      }
+    }
+    for (auto& [key, run] : runs) profile_.spans[key.first].program_runs.push_back(std::move(run));
+    for (auto& [device, spans] : profile_.spans) {
+      if (spans.steps.empty()) spans.steps = host_steps_;
+    }
+  }
+
+  void NoteHostEvent(const Labels& labels, int64_t start_ns, int64_t end_ns) {
+    if (labels.step) host_steps_.push_back({"", start_ns, end_ns});
+    if (labels.name.ends_with(":XLA GPU module")) {
+      ++gpu_run_count_;
+      gpu_run_end_ns_ = end_ns;
+    }
+    if (labels.launch) {
+      const auto run = start_ns < gpu_run_end_ns_ ? std::optional(gpu_run_count_) : std::nullopt;
+      gpu_launches_.try_emplace(*labels.launch, Launch{start_ns, run});
+    }
+    if (labels.run) {
+      Launch& first =
+          cpu_runs_.try_emplace(*labels.run, Launch{start_ns, labels.run}).first->second;
+      first.ns = std::min(first.ns, start_ns);
+    }
+  }
 
   void ReadNames(StreamedWire& stream, uint64_t size) {
     Plane& plane = planes_.emplace_back();
@@ -167,6 +220,12 @@ class Reader {
       case StatKind::kConsumer:
         labels.consumer = number;
         break;
+      case StatKind::kRun:
+        labels.run = number;
+        break;
+      case StatKind::kStep:
+        labels.step = number;
+        break;
       case StatKind::kOther:
         break;
     }
@@ -186,7 +245,7 @@ class Reader {
   bool Enter(std::string_view plane) {
     backend_ = Backend::kCpu;
     device_ = 0;
-    if (plane == "/host:CPU") return profile_.ops.empty();
+    if (plane == "/host:CPU") return true;
     if (!plane.starts_with("/device:GPU:") && !plane.starts_with("/device:TPU:")) return false;
     backend_ = plane.starts_with("/device:GPU:") ? Backend::kGpu : Backend::kTpu;
     const std::optional<uint16_t> device =
@@ -195,8 +254,9 @@ class Reader {
     return device.has_value();
   }
 
-  bool HoldsOps(std::string_view line) const {
-    if (backend_ == Backend::kTpu) return line == "XLA Ops";
+  bool IsOfUse(std::string_view line) const {
+    if (backend_ == Backend::kTpu)
+      return line == "XLA Ops" || line == "XLA Modules" || line == "Steps";
     return std::ranges::find(kDerivedLines, line) == kDerivedLines.end();
   }
 
@@ -214,25 +274,32 @@ class Reader {
     size_t line = 0;
     stream.ForEachField(size, [&](const Field& field) {
       if (field.number != 3 || !field.is_bytes || line == plane.line_names.size()) return;
-      if (!HoldsOps(plane.line_names[line++])) return;
-      uint64_t line_start_ps = 0;  // It wraps around, as only differences matter.
+      line_ = plane.line_names[line++];
+      if (!IsOfUse(line_)) return;
+      gpu_run_end_ns_ = 0;
+      uint64_t line_start_ns = 0;
       stream.ForEachField(field.value, [&](const Field& part) {
-        if (part.number == 3) line_start_ps = part.value * 1000;
-        if (part.number == 4) AddEvent(plane, stream.Load(part), line_start_ps, stream.offset());
+        if (part.number == 3) line_start_ns = part.value;
+        if (part.number == 4) AddEvent(plane, stream.Load(part), line_start_ns, stream.offset());
       });
     });
   }
 
-  void AddEvent(const Plane& plane, std::string_view bytes, uint64_t start_ps, uint64_t offset) {
+  void AddEvent(const Plane& plane, std::string_view bytes, uint64_t line_start_ns,
+                uint64_t offset) {
+    uint64_t offset_ps = 0;
     uint64_t id = 0;
     int64_t duration_ps = 0;
     wire_.ForEachField(bytes, [&](const Field& field) {
       if (field.number == 1) id = field.value;
-      if (field.number == 2) start_ps += field.value;
+      if (field.number == 2) offset_ps = field.value;
       if (field.number == 3) duration_ps = static_cast<int64_t>(field.value);
     });
     const auto metadata = metadata_.find(id);
-    if (metadata == metadata_.end() || duration_ps < 0) {
+    const uint64_t start_ps =
+        line_start_ns * 1000 + offset_ps;  // It wraps around, for differences.
+    const auto start_ns = static_cast<int64_t>(line_start_ns + offset_ps / 1000);
+    if (metadata == metadata_.end() || duration_ps < 0 || start_ns < 0 || start_ns > kLatestNs) {
       return problems_.Add("bad_event", {file_.name(), offset},
                            "an event has no name or no usable time");
     }
@@ -240,15 +307,25 @@ class Reader {
     wire_.ForEachField(bytes, [&](const Field& field) {
       if (field.number == 4) AddStat(plane, field.bytes, labels);
     });
+    const int64_t end_ns = start_ns + duration_ps / 1000;
+    if (backend_ == Backend::kTpu && line_ != "XLA Ops") {
+      Spans& spans = profile_.spans[device_];
+      return (line_ == "Steps" ? spans.steps : spans.program_runs)
+          .push_back({std::string(labels.name), start_ns, end_ns});
+    }
     if (backend_ == Backend::kTpu) labels.hlo_op = labels.name = InstructionOnTpu(labels);
     if (backend_ == Backend::kCpu) {
+      NoteHostEvent(labels, start_ns, end_ns);
       if (labels.consumer && labels.name.starts_with("end: ")) {
         completions_[*labels.consumer].marker_ps = start_ps;
       }
-      if (labels.hlo_op.empty() || labels.launch) return;
+      if (labels.hlo_op.empty() || labels.launch || !profile_.ops.empty()) return;
       if (labels.producer) completions_[*labels.producer].event_end_ps = start_ps + duration_ps;
     }
-    EventsOf(id, labels).ps.Add(duration_ps);
+    // Until JoinLaunches, the id stands in for the launch's time.
+    const uint64_t launch =
+        (backend_ == Backend::kCpu ? labels.run : labels.launch).value_or(UINT64_MAX);
+    EventsOf(id, labels).events.push_back({start_ns, duration_ps, static_cast<int64_t>(launch)});
   }
 
   // Where there is no display name, the name is the instruction's text: "%fusion.1 = f32[] ...".
@@ -277,7 +354,7 @@ class Reader {
     for (const auto& [id, completion] : completions_) {
       if (!completion.event_end_ps || completion.marker_ps == 0) continue;
       const auto late = static_cast<int64_t>(completion.marker_ps - *completion.event_end_ps);
-      total = SaturatingAdd(total, std::max<int64_t>(late, 0));
+      total += std::clamp<int64_t>(late, 0, INT64_MAX - total);
     }
     return total;
   }
@@ -289,10 +366,16 @@ class Reader {
   Profile profile_;
   std::vector<OpEvents> host_ops_;
   absl::flat_hash_map<uint64_t, Completion> completions_;
+  Launches gpu_launches_;  // By correlation.
+  Launches cpu_runs_;
+  std::vector<Span> host_steps_;
+  uint64_t gpu_run_count_ = 0;
 
   // Of the plane that is being read.
   Backend backend_ = Backend::kCpu;
   uint16_t device_ = 0;
+  std::string_view line_;
+  int64_t gpu_run_end_ns_ = 0;  // Of the last on that line.
   absl::flat_hash_map<uint64_t, Labels> metadata_;
   absl::flat_hash_map<OpKey, size_t> op_indices_;
   OpKey key_;

@@ -15,6 +15,7 @@
 #include "service/api/render.h"
 #include "service/api/selection.h"
 #include "service/report/views/chains.h"
+#include "trace/callers.h"
 
 namespace opblame::api {
 namespace {
@@ -24,6 +25,8 @@ using trace::NodeKind;
 
 constexpr size_t kChainLimit = 1000;
 constexpr size_t kMaxChainSteps = 100;
+constexpr size_t kMaxCallers = 10;
+constexpr size_t kMaxCallerFrames = 48;
 constexpr size_t kMaxChainsBytes = 16 << 20;
 
 // Whether `name` is `file:line`, where the file may lack leading folders.
@@ -35,7 +38,7 @@ bool NamesLine(std::string_view name, const trace::Node& node) {
          (node.file == file || node.file.ends_with(fmt::format("/{}", file)));
 }
 
-std::vector<NodeId> FindSubjects(const Selection& selection, std::string_view name) {
+std::vector<NodeId> FindSubjects(const trace::Selection& selection, std::string_view name) {
   const trace::Graph& graph = selection.graph();
   const NamePattern pattern(name);
   std::vector<NodeId> exact;
@@ -88,7 +91,24 @@ v1::Chain DescribeChain(const trace::Graph& graph, const trace::Chain& chain) {
   return message;
 }
 
-v1::Explanation Explain(const Selection& selection, NodeId subject) {
+void AddCallers(const trace::Stacks& stacks, std::vector<trace::Cost> callers,
+                v1::Explanation& explanation) {
+  explanation.set_caller_count(std::ssize(callers));
+  callers.resize(std::min(callers.size(), kMaxCallers));
+  for (const trace::Cost& cost : callers) {
+    v1::Caller& caller = *explanation.add_callers();
+    const std::vector<trace::FrameId> frames = stacks.FramesOf(cost.stack);
+    for (const trace::FrameId id :
+         std::span(frames).last(std::min(frames.size(), kMaxCallerFrames)))
+      *caller.add_frames() = ToMessage(stacks.frame(id));
+    caller.set_phase(ToMessage(cost.phase));
+    caller.set_run_count(cost.time.count);
+    caller.set_total_ns(cost.time.total_ns);
+  }
+}
+
+v1::Explanation Explain(const trace::Selection& selection, const trace::Callers& callers,
+                        NodeId subject) {
   const trace::Graph& graph = selection.graph();
   v1::Explanation explanation;
   *explanation.mutable_subject() = DescribeNode(graph, subject);
@@ -109,7 +129,8 @@ v1::Explanation Explain(const Selection& selection, NodeId subject) {
   };
   add(trace::ChainsInto(graph, subject, kChainLimit), *explanation.mutable_chains_into());
   add(trace::ChainsOutOf(graph, subject, kChainLimit), *explanation.mutable_chains_out_of());
-  for (const NodeId id : kernels) *explanation.add_kernels() = selection.Describe(id);
+  for (const NodeId id : kernels) *explanation.add_kernels() = DescribeKernel(selection, id);
+  AddCallers(selection.run().stacks, callers.Of(kernels), explanation);
   return explanation;
 }
 
@@ -121,20 +142,23 @@ absl::StatusOr<v1::ListChainsResponse> ListChains(const Context& context,
     return absl::InvalidArgumentError("name a kernel, an operator or a file:line");
   ASSIGN_OR_RETURN(const Page page, PageOf(context, request));
   ASSIGN_OR_RETURN(const auto loaded, LoadRun(context, request.run()));
-  const Run& run = *loaded;
-  ASSIGN_OR_RETURN(const Selection selection, Selection::Of(run, request));
+  const ingest::Run& run = *loaded;
+  trace::Filter filter = FilterOf(request);
+  filter.activity.reset();  // A collective or a copy can be asked about too.
+  ASSIGN_OR_RETURN(const trace::Selection selection, Select(run, filter));
   const std::vector<NodeId> subjects = FindSubjects(selection, request.name());
   if (subjects.empty()) {
     return absl::NotFoundError(fmt::format(
         "no kernel, operator or line matches `{}`; `opblame kernels` and `opblame blame` list them",
         request.name()));
   }
+  const trace::Callers callers(selection);
   v1::ListChainsResponse response;
   response.set_next_page_token(FillPage(page, subjects.size(), [&](int64_t i) -> auto& {
-    return *response.add_explanations() = Explain(selection, subjects[i]);
+    return *response.add_explanations() = Explain(selection, callers, subjects[i]);
   }));
   response.set_match_count(std::ssize(subjects));
-  response.set_total_ns(selection.all_models_ns());
+  response.set_total_ns(trace::Selection(run, {.ranks = filter.ranks}).whole_ns());
   *response.mutable_problems() = ToMessage(run.problems);
   return Rendered(request, std::move(response), views::View);
 }

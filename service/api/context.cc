@@ -8,16 +8,17 @@
 
 namespace opblame::api {
 
-absl::StatusOr<std::shared_ptr<const Run>> LoadRun(const Context& context, std::string_view name) {
+absl::StatusOr<std::shared_ptr<const ingest::Run>> LoadRun(const Context& context,
+                                                           std::string_view name) {
   if (name.empty() == context.files.empty()) {
     return absl::InvalidArgumentError("name a stored run in `run`, or upload files, but not both");
   }
   if (name.empty()) {
-    ASSIGN_OR_RETURN(Run run, ingest::ReadRun(context.files, context.limits));
-    return std::make_shared<const Run>(std::move(run));
+    ASSIGN_OR_RETURN(ingest::Run run, ingest::ReadRun(context.files, context.limits));
+    return std::make_shared<const ingest::Run>(std::move(run));
   }
   ASSIGN_OR_RETURN(const auto stored, context.store.Get(name, context.limits.check));
-  return std::shared_ptr<const Run>(stored, &stored->run);
+  return std::shared_ptr<const ingest::Run>(stored, &stored->run);
 }
 
 }  // namespace opblame::api

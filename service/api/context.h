@@ -14,7 +14,7 @@
 
 #include "parser/archive/archive.h"
 #include "parser/io/file.h"
-#include "service/run/run.h"
+#include "service/ingest/run.h"
 
 namespace opblame::store {
 class Store;
@@ -38,6 +38,7 @@ struct Context {
 };
 
 // The stored run called `name`, or else the run of the context's files. Calls may share it.
-absl::StatusOr<std::shared_ptr<const Run>> LoadRun(const Context& context, std::string_view name);
+absl::StatusOr<std::shared_ptr<const ingest::Run>> LoadRun(const Context& context,
+                                                           std::string_view name);
 
 }  // namespace opblame::api

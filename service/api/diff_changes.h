@@ -4,12 +4,12 @@
 #include <span>
 
 #include "opblame/v1/diff.pb.h"
-#include "service/compare/comparison.h"
+#include "trace/comparison.h"
 
 namespace opblame::api {
 
 // The response must already describe its two sides.
-void AddChanges(std::span<const compare::Comparison> comparisons, const v1::DiffRequest& request,
+void AddChanges(std::span<const trace::Comparison> comparisons, const v1::DiffRequest& request,
                 v1::DiffResponse& response);
 
 }  // namespace opblame::api

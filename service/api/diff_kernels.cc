@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include <fmt/core.h>
-
 #include "service/api/messages.h"
-#include "trace/blame.h"
+#include "trace/attribution.h"
 
 namespace opblame::api {
 namespace {
@@ -40,17 +38,11 @@ void AddFacts(const trace::Graph& graph, trace::NodeId id, v1::DiffKernel& messa
 
 }  // namespace
 
-std::string NameOfKernel(const compare::Comparison::Half& half, uint32_t kernel) {
-  const trace::NodeId node = half.outline->kernels[kernel].node;
-  if (half.side->run == nullptr) return fmt::format("{}:{}", half.side->lock_name, node);
-  return std::string(half.side->run->graph.node(node).text);
-}
-
 v1::DiffKernel KernelDescriber::Describe(int side, uint32_t kernel) {
-  const compare::Comparison::Half& half = comparison_.halves[side];
+  const trace::Comparison::Half& half = comparison_.halves[side];
   const trace::Outline::Kernel& outline = half.outline->kernels[kernel];
   v1::DiffKernel message;
-  message.set_name(NameOfKernel(half, kernel));
+  message.set_name(half.NameOf(kernel));
   std::vector<uint32_t> operators = outline.operators;
   std::ranges::stable_sort(operators, {},
                            [&](uint32_t op) { return half.outline->operators[op].node; });
@@ -68,8 +60,8 @@ v1::DiffKernel KernelDescriber::Describe(int side, uint32_t kernel) {
 }
 
 v1::DiffOperator KernelDescriber::DescribeOperator(int side, uint32_t op) {
-  const compare::Comparison::Half& own = comparison_.halves[side];
-  const compare::Comparison::Half& other = comparison_.halves[1 - side];
+  const trace::Comparison::Half& own = comparison_.halves[side];
+  const trace::Comparison::Half& other = comparison_.halves[1 - side];
   const uint32_t partner = comparison_.PartnersOf(side)[op];
   v1::DiffOperator message;
   message.set_match_key(std::string(own.outline->operators[op].key));

@@ -4,11 +4,11 @@
 #include <span>
 
 #include "opblame/v1/diff.pb.h"
-#include "service/compare/comparison.h"
+#include "trace/comparison.h"
 
 namespace opblame::api {
 
-void AddTimingChanges(std::span<const compare::Comparison> comparisons,
+void AddTimingChanges(std::span<const trace::Comparison> comparisons,
                       const v1::DiffRequest& request, v1::DiffResponse& response);
 
 }  // namespace opblame::api

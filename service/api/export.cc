@@ -13,11 +13,12 @@
 #include "service/api/messages.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
+#include "service/ingest/ascend.h"
 #include "service/report/export/export.h"
 #include "service/report/html/run_page.h"
-#include "service/ingest/ascend.h"
+#include "service/report/picture.h"
 #include "service/report/pprof/pprof.h"
-#include "service/stacks/stacks.h"
+#include "service/report/views/common.h"
 #include "service/report/views/export.h"
 
 namespace opblame::api {
@@ -90,41 +91,36 @@ absl::StatusOr<v1::ExportResponse> ExportEvents(const Context& context,
       return absl::OkStatus();
     });
   };
-  ASSIGN_OR_RETURN(Run run, ingest::ReadRawCaptures(captures, write));
+  ASSIGN_OR_RETURN(ingest::Run run, ingest::ReadRawCaptures(captures, write));
   run.notes.insert(run.notes.end(), notes.begin(), notes.end());
   problems.Merge(run.problems);
 
   v1::ExportResponse response;
   for (const auto& [name, size] : sizes) *response.add_files() = Exported(name, size);
-  ASSIGN_OR_RETURN(const Selection everything, Selection::Of(run, "", {}));
-  *response.mutable_input() = everything.DescribeInput();
-  response.set_joined_ns(everything.all_models_ns());
+  const trace::Selection everything(run);
+  *response.mutable_input() = DescribeInput(everything);
+  response.set_joined_ns(everything.whole_ns());
   *response.mutable_problems() = ToMessage(problems);
   return response;
 }
 
-stacks::Profile ProfileOf(const Selection& selection) {
-  std::vector<trace::NodeId> kernels = selection.kernels();
-  std::ranges::sort(kernels, [&](auto a, auto b) { return selection.Precedes(a, b); });
-  stacks::Profile profile = {.graph = &selection.graph(), .input = selection.DescribeInput()};
-  profile.kernels.reserve(kernels.size());
-  for (const trace::NodeId id : kernels)
-    profile.kernels.push_back({id, selection.TimingOf(id), selection.MemoryOf(id).total_bytes});
-  return profile;
-}
-
 absl::StatusOr<v1::ExportResponse> ExportRun(const Context& context,
                                              const v1::ExportRequest& request) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Run> run, LoadRun(context, request.run()));
-  ASSIGN_OR_RETURN(const Selection selection, Selection::Of(*run, request));
-  stacks::Profile profile = ProfileOf(selection);
-  profile.problems = ToMessage(run->problems);
+  ASSIGN_OR_RETURN(const std::shared_ptr<const ingest::Run> run, LoadRun(context, request.run()));
+  ASSIGN_OR_RETURN(const trace::Selection selection, Select(*run, FilterOf(request)));
+  report::Picture picture = {selection, DescribeInput(selection), ToMessage(run->problems)};
+  const std::string left_out =
+      views::LeftOut(v1::ACTIVITY_COMPUTE, {0, selection.NsOf(trace::Activity::kCommunication),
+                                            selection.NsOf(trace::Activity::kCopy),
+                                            selection.NsOf(trace::Activity::kIdle)});
+  if (!left_out.empty())
+    picture.input.add_notes(fmt::format("Only compute is drawn. Not in it: {}.", left_out));
 
   v1::ExportResponse response;
   std::string_view name = html::kRunPageName;
   std::string bytes;
   if (request.format() == v1::EXPORT_FORMAT_HTML) {
-    html::RunPage page = html::MakeRunPage(profile);
+    html::RunPage page = html::MakeRunPage(picture);
     bytes = std::move(page.text);
     for (const trace::NodeId id : page.lines) {
       v1::RecordedLine& line = *response.add_source_lines();
@@ -133,15 +129,14 @@ absl::StatusOr<v1::ExportResponse> ExportRun(const Context& context,
     }
   } else {
     name = pprof::kFileName;
-    ASSIGN_OR_RETURN(bytes, pprof::Encode(profile));
+    ASSIGN_OR_RETURN(bytes, pprof::Encode(picture));
   }
   RETURN_IF_ERROR(context.output(name, bytes));
 
   *response.add_files() = Exported(name, std::ssize(bytes));
-  for (const stacks::Kernel& kernel : profile.kernels)
-    response.set_joined_ns(response.joined_ns() + kernel.timing.total_ns);
-  *response.mutable_input() = std::move(profile.input);
-  *response.mutable_problems() = std::move(profile.problems);
+  response.set_joined_ns(selection.NsOf(trace::Activity::kCompute));
+  *response.mutable_input() = std::move(picture.input);
+  *response.mutable_problems() = std::move(picture.problems);
   return response;
 }
 

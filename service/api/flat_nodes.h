@@ -1,4 +1,5 @@
-// The API's flat documents and trees as the parser's records, which service/report/printing then checks.
+// The API's flat documents and trees as the parser's records, which service/report/printing then
+// checks.
 #pragma once
 
 #include <vector>

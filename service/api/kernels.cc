@@ -10,7 +10,7 @@
 #include "service/api/paging.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
-#include "service/api/spread.h"
+#include "trace/spread.h"
 
 namespace opblame::api {
 namespace {
@@ -19,7 +19,8 @@ using trace::NodeId;
 
 constexpr int kNeverRanExamples = 5;
 
-std::vector<NodeId> Filter(const Selection& selection, const v1::ListKernelsRequest& request) {
+std::vector<NodeId> KernelsAskedFor(const trace::Selection& selection,
+                                    const v1::ListKernelsRequest& request) {
   const trace::Graph& graph = selection.graph();
   const NamePattern pattern(request.name_filter());
   const auto is_named = [&](NodeId id) { return pattern.Matches(graph.node(id).text); };
@@ -35,23 +36,23 @@ std::vector<NodeId> Filter(const Selection& selection, const v1::ListKernelsRequ
 }
 
 // Larger comes first.
-uint64_t SortValue(const Selection& selection, v1::KernelOrder order, NodeId id) {
-  const Timing& timing = selection.TimingOf(id);
+uint64_t SortValue(const trace::Selection& selection, v1::KernelOrder order, NodeId id) {
+  const trace::Durations& time = selection.TimeOf(id);
   switch (order) {
     case v1::KERNEL_ORDER_RUNS:
-      return timing.run_count;
+      return time.count;
     case v1::KERNEL_ORDER_MEMORY:
-      return selection.MemoryOf(id).total_bytes;
+      return selection.run().MemoryOf(id).total_bytes;
     case v1::KERNEL_ORDER_MEMBERS:
       return MembersOf(selection.graph(), id).size();
     case v1::KERNEL_ORDER_MEAN:
-      return timing.total_ns / std::max<int64_t>(timing.run_count, 1);
+      return time.total_ns / std::max<int64_t>(time.count, 1);
     default:
       return 0;
   }
 }
 
-void Sort(const Selection& selection, v1::KernelOrder order, std::vector<NodeId>& kernels) {
+void Sort(const trace::Selection& selection, v1::KernelOrder order, std::vector<NodeId>& kernels) {
   std::ranges::sort(kernels, [&](NodeId a, NodeId b) { return selection.Precedes(a, b); });
   if (order == v1::KERNEL_ORDER_NAME) {
     std::ranges::stable_sort(kernels, {},
@@ -63,18 +64,18 @@ void Sort(const Selection& selection, v1::KernelOrder order, std::vector<NodeId>
   }
 }
 
-void AddTotals(const Selection& selection, const std::vector<NodeId>& kernels,
+void AddTotals(const trace::Selection& selection, const std::vector<NodeId>& kernels,
                v1::ListKernelsResponse& response) {
   std::map<v1::KernelRole, v1::RoleTotal> roles;
-  Timing all;
+  trace::Durations all;
   for (const NodeId id : kernels) {
     const trace::Node node = selection.graph().node(id);
-    const Timing& timing = selection.TimingOf(id);
-    all.Add(timing);
+    const trace::Durations& time = selection.TimeOf(id);
+    all.Merge(time);
     v1::RoleTotal& role = roles[ToMessage(node.role)];
     role.set_kernel_count(role.kernel_count() + 1);
-    role.set_total_ns(role.total_ns() + timing.total_ns);
-    if (timing.run_count > 0) continue;
+    role.set_total_ns(role.total_ns() + time.total_ns);
+    if (time.count > 0) continue;
     if (response.never_ran_count() < kNeverRanExamples)
       response.add_never_ran_examples(std::string(node.text));
     response.set_never_ran_count(response.never_ran_count() + 1);
@@ -86,9 +87,39 @@ void AddTotals(const Selection& selection, const std::vector<NodeId>& kernels,
   std::stable_sort(response.mutable_roles()->begin(), response.mutable_roles()->end(),
                    [](const auto& a, const auto& b) { return a.total_ns() > b.total_ns(); });
   response.set_kernel_count(std::ssize(kernels));
-  response.set_run_count(all.run_count);
+  response.set_run_count(all.count);
   response.set_total_ns(all.total_ns);
-  response.set_unfiltered_ns(selection.all_models_ns());
+  response.set_unfiltered_ns(selection.whole_ns());
+}
+
+v1::Spread DescribeSpread(const trace::Spread& spread) {
+  v1::Spread message;
+  message.set_rank_count(spread.rank_count);
+  message.set_min_ns(spread.min_ns);
+  message.set_median_ns(spread.median_ns);
+  message.set_max_ns(spread.max_ns);
+  message.set_fastest_rank(spread.fastest_rank);
+  message.set_slowest_rank(spread.slowest_rank);
+  return message;
+}
+
+void AddSpreads(const trace::Selection& selection, std::span<const NodeId> kernels,
+                v1::ListKernelsResponse& response) {
+  trace::Spreads spreads(selection, kernels);
+  for (v1::Kernel& kernel : *response.mutable_kernels()) {
+    if (const auto spread = spreads.Of(kernel.node_id()))
+      *kernel.mutable_spread() = DescribeSpread(*spread);
+  }
+  if (const auto spread = spreads.OfAll()) *response.mutable_spread() = DescribeSpread(*spread);
+  for (const trace::Lag& lag : spreads.Stragglers()) {
+    v1::Straggler& straggler = *response.add_stragglers();
+    straggler.set_rank(lag.rank->number);
+    straggler.set_host(lag.rank->host);
+    straggler.set_total_ns(lag.total_ns);
+    straggler.set_excess_ns(lag.total_ns - lag.expected_ns);
+    straggler.set_kernel(std::string(selection.graph().node(lag.worst_kernel).text));
+    straggler.set_kernel_excess_ns(lag.worst_excess_ns);
+  }
 }
 
 }  // namespace
@@ -97,19 +128,22 @@ absl::StatusOr<v1::ListKernelsResponse> ListKernels(const Context& context,
                                                     const v1::ListKernelsRequest& request) {
   ASSIGN_OR_RETURN(const Page page, PageOf(context, request));
   ASSIGN_OR_RETURN(const auto loaded, LoadRun(context, request.run()));
-  const Run& run = *loaded;
-  ASSIGN_OR_RETURN(const Selection selection, Selection::Of(run, request));
-  std::vector<NodeId> kernels = Filter(selection, request);
+  const ingest::Run& run = *loaded;
+  ASSIGN_OR_RETURN(const trace::Selection selection, SelectByLabels(run, request));
+  std::vector<NodeId> kernels = KernelsAskedFor(selection, request);
   Sort(selection, request.order(), kernels);
 
   v1::ListKernelsResponse response;
   AddTotals(selection, kernels, response);
   response.set_next_page_token(FillPage(page, kernels.size(), [&](int64_t i) -> auto& {
-    return *response.add_kernels() = selection.Describe(kernels[i]);
+    return *response.add_kernels() = DescribeKernel(selection, kernels[i]);
   }));
   *response.mutable_problems() = ToMessage(run.problems);
-  *response.mutable_input() = selection.DescribeInput();
-  AddSpread(run, selection, kernels, response);
+  DescribeActivities(selection, request, response);
+  if (request.activity() >= v1::ACTIVITY_IDLE && request.name_filter().empty() &&
+      request.roles().empty())
+    response.set_total_ns(response.total_ns() + response.idle_ns());
+  if (selection.ranks().size() > 1) AddSpreads(selection, kernels, response);
   return Rendered(request, std::move(response), views::View);
 }
 

@@ -17,7 +17,7 @@ google::protobuf::RepeatedPtrField<v1::Problem> ToMessage(const parser::Problems
   return messages;
 }
 
-v1::Memory ToMessage(const Memory& memory) {
+v1::Memory ToMessage(const trace::Memory& memory) {
   v1::Memory message;
   message.set_input_bytes(memory.input_bytes);
   message.set_output_bytes(memory.output_bytes);
@@ -51,6 +51,16 @@ v1::NodeKind ToMessage(trace::NodeKind kind) {
 
 v1::Evidence ToMessage(trace::Evidence evidence) {
   return evidence == trace::Evidence::kInferred ? v1::EVIDENCE_INFERRED : v1::EVIDENCE_RECORDED;
+}
+
+v1::Frame ToMessage(const trace::Frame& frame) {
+  v1::Frame message;
+  message.set_kind(static_cast<v1::FrameKind>(static_cast<int>(frame.kind) + 1));
+  message.set_name(std::string(frame.name));
+  if (!frame.file.empty() || frame.line > 0)
+    *message.mutable_source() = SourceOf({.file = frame.file, .line = frame.line});
+  message.set_detail(std::string(frame.detail));
+  return message;
 }
 
 v1::SourceLine SourceOf(const trace::Node& node) {

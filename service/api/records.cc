@@ -20,7 +20,7 @@ namespace {
 
 namespace msprof = parser::msprof;
 
-v1::Record Describe(const trace::Graph& graph, const FusionRecord& record) {
+v1::Record Describe(const trace::Graph& graph, const trace::FusionRecord& record) {
   const trace::Node kernel = graph.node(record.kernel);
   v1::Record message;
   v1::FusionRecord& fusion = *message.mutable_fusion();
@@ -42,13 +42,12 @@ v1::Record Describe(const trace::Graph& graph, const FusionRecord& record) {
 }
 
 // A record belongs to a process, which may have several ranks.
-std::set<int32_t> RanksOfSelectedProcesses(const Run& run, const Selection& selection) {
+std::set<int32_t> RanksOfSelectedProcesses(const ingest::Run& run,
+                                           const trace::Selection& selection) {
   std::set<std::string_view> sources;
-  for (const Rank& rank : run.ranks) {
-    if (selection.HasRank(rank.number)) sources.insert(rank.source);
-  }
+  for (const trace::Rank* rank : selection.ranks()) sources.insert(rank->source);
   std::set<int32_t> numbers;
-  for (const Rank& rank : run.ranks) {
+  for (const trace::Rank& rank : run.ranks) {
     if (sources.contains(rank.source)) numbers.insert(rank.number);
   }
   return numbers;
@@ -57,13 +56,13 @@ std::set<int32_t> RanksOfSelectedProcesses(const Run& run, const Selection& sele
 absl::Status ListFusions(const Context& context, const v1::ListRecordsRequest& request,
                          const Page& page, v1::ListRecordsResponse& response) {
   ASSIGN_OR_RETURN(const auto loaded, LoadRun(context, request.run()));
-  const Run& run = *loaded;
-  ASSIGN_OR_RETURN(const Selection selection, Selection::Of(run, request));
+  const ingest::Run& run = *loaded;
+  ASSIGN_OR_RETURN(const trace::Selection selection, Select(run, FilterOf(request)));
   const std::set<int32_t> ranks = RanksOfSelectedProcesses(run, selection);
   const NamePattern pattern(request.name_filter());
   const auto is_named = [&](trace::NodeId id) { return pattern.Matches(run.graph.node(id).text); };
-  std::vector<const FusionRecord*> records;
-  for (const FusionRecord& record : run.fusion_records) {
+  std::vector<const trace::FusionRecord*> records;
+  for (const trace::FusionRecord& record : run.fusion_records) {
     if (ranks.contains(record.rank) && selection.IsInModel(record.kernel) &&
         (is_named(record.kernel) ||
          std::ranges::any_of(MembersOf(run.graph, record.kernel), is_named))) {

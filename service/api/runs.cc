@@ -10,9 +10,9 @@
 #include "service/api/render.h"
 #include "service/api/selection.h"
 #include "service/ingest/ingest.h"
-#include "service/run/ranks.h"
-#include "service/store/store.h"
 #include "service/report/views/runs.h"
+#include "service/store/store.h"
+#include "trace/ranks.h"
 
 namespace opblame::api {
 namespace {
@@ -33,14 +33,14 @@ v1::Run Describe(const store::RunInfo& info) {
   return run;
 }
 
-v1::Rank Describe(const Rank& rank) {
+v1::Rank Describe(const trace::Rank& rank) {
   v1::Rank message;
   message.set_number(rank.number);
   message.set_source(rank.source);
   message.set_host(rank.host);
   message.set_device(rank.device);
   message.set_chip(rank.chip);
-  message.set_total_ns(rank.total_ns);
+  message.set_total_ns(rank.TotalNs(trace::Activity::kCompute));
   message.set_unjoined_ns(rank.unjoined_ns);
   return message;
 }
@@ -90,7 +90,7 @@ store::IfExists IfExists(const v1::ImportRunRequest& request) {
 absl::StatusOr<v1::ImportRunResponse> ImportRun(const Context& context,
                                                 const v1::ImportRunRequest& request) {
   RETURN_IF_ERROR(Validate(request));
-  ASSIGN_OR_RETURN(Run run, ingest::ReadRun(context.files, context.limits));
+  ASSIGN_OR_RETURN(ingest::Run run, ingest::ReadRun(context.files, context.limits));
   if (request.strict()) RETURN_IF_ERROR(RefuseDamage(run.problems));
   if (request.has_first_rank()) NumberRanks(request.first_rank(), run);
   ASSIGN_OR_RETURN(const store::RunInfo info,
@@ -106,7 +106,7 @@ absl::StatusOr<v1::GetRunResponse> GetRun(const Context& context,
                                           const v1::GetRunRequest& request) {
   ASSIGN_OR_RETURN(const Page page, FullPageOf(context, request));
   ASSIGN_OR_RETURN(const auto stored, context.store.Get(request.name(), context.limits.check));
-  const Run& run = stored->run;
+  const ingest::Run& run = stored->run;
   v1::GetRunResponse response;
   *response.mutable_run() = Describe(stored->info);
   response.set_next_page_token(FillPage(page, run.ranks.size(), [&](int64_t i) -> auto& {

@@ -24,6 +24,7 @@ void AddGraph(const trace::Graph& graph, RunFile& file) {
     if (node.match_key != node.text) message.set_match_key(std::string(node.match_key));
     message.set_file(std::string(node.file));
     message.set_line(node.line);
+    message.set_function(std::string(node.function));
   }
   for (trace::StepId id = 0; id < graph.step_count(); ++id) {
     const trace::Step step = graph.step(id);
@@ -35,30 +36,62 @@ void AddGraph(const trace::Graph& graph, RunFile& file) {
   }
 }
 
-void AddCosts(const Run& run, RunFile& file) {
-  for (const KernelStats& stats : run.stats) {
-    RunFile::Timing& timing = *file.mutable_nodes(static_cast<int>(stats.kernel))->add_timings();
-    timing.set_rank(stats.rank);
-    timing.set_run_count(stats.timing.run_count);
-    timing.set_total_ns(stats.timing.total_ns);
-    timing.set_min_ns(stats.timing.min_ns);
-    timing.set_max_ns(stats.timing.max_ns);
-  }
-  for (const auto& [kernel, memory] : run.memory) {
-    *file.mutable_nodes(static_cast<int>(kernel))->mutable_memory() = ToMessage(memory);
+void AddStacks(const trace::Stacks& stacks, RunFile& file) {
+  for (trace::FrameId id = 0; id < stacks.frame_count(); ++id)
+    *file.add_frames() = ToMessage(stacks.frame(id));
+  for (trace::StackId id = 1; id < stacks.stack_count(); ++id) {
+    RunFile::Stack& stack = *file.add_stacks();
+    stack.set_parent(stacks.parent(id));
+    stack.set_frame(stacks.innermost(id));
   }
 }
 
-void Describe(const Rank& rank, RunFile::Rank& message) {
+// Labels that are the usual ones are left at zero, so that the file does not have them.
+void AddSamples(const trace::Rank& rank, RunFile::Rank& message, RunFile& file) {
+  for (size_t i = 0; i < rank.samples.size(); ++i) {
+    const trace::Sample& sample = rank.samples[i];
+    RunFile::Timing& timing =
+        sample.kernel == trace::kNoNode
+            ? *message.add_idle()
+            : *file.mutable_nodes(static_cast<int>(sample.kernel))->add_timings();
+    timing.set_rank(rank.number);
+    timing.set_run_count(sample.time.count);
+    timing.set_total_ns(sample.time.total_ns);
+    timing.set_min_ns(sample.time.min_ns);
+    timing.set_max_ns(sample.time.max_ns);
+    timing.set_stack(sample.stack);
+    if (sample.activity != trace::Activity::kCompute)
+      timing.set_activity(ToMessage(sample.activity));
+    timing.set_phase(ToMessage(sample.phase));
+    timing.set_launch(static_cast<RunFile::Launch>(sample.launch));
+    timing.set_is_outside_steps(sample.is_outside_steps);
+    const std::span<const int64_t> step_ns = rank.StepTimesOf(i);
+    timing.mutable_step_ns()->Add(step_ns.begin(), step_ns.end());
+  }
+}
+
+void Describe(const trace::Rank& rank, RunFile::Rank& message) {
   message.set_number(rank.number);
   message.set_source(rank.source);
   message.set_host(rank.host);
   message.set_device(rank.device);
   message.set_chip(rank.chip);
   message.set_unjoined_ns(rank.unjoined_ns);
+  message.set_busy_compute_ns(rank.wall.compute_ns);
+  message.set_exposed_communication_ns(rank.wall.exposed_communication_ns);
+  message.set_exposed_copy_ns(rank.wall.exposed_copy_ns);
+  message.set_idle_ns(rank.wall.idle_ns);
+  if (rank.steps == trace::StepSummary()) return;
+  message.set_step_count(rank.steps.count);
+  message.set_step_source(ToMessage(rank.steps.source));
+  for (const trace::KeptStep& step : rank.steps.kept) {
+    RunFile::KeptStep& kept = *message.add_kept_steps();
+    kept.set_index(step.index);
+    kept.set_wall_ns(step.wall_ns);
+  }
 }
 
-void Describe(const FusionRecord& record, RunFile::FusionRecord& message) {
+void Describe(const trace::FusionRecord& record, RunFile::FusionRecord& message) {
   message.set_kernel(record.kernel);
   message.set_rank(record.rank);
   message.set_level(record.level);
@@ -74,14 +107,20 @@ void Describe(const FusionRecord& record, RunFile::FusionRecord& message) {
 
 absl::StatusOr<RunFile> SaveRun(const Context& context, const v1::SaveRunRequest& request) {
   ASSIGN_OR_RETURN(const auto loaded, LoadRun(context, request.run()));
-  const Run& run = *loaded;
+  const ingest::Run& run = *loaded;
   RunFile file;
   file.set_api_version(std::string(ingest::kRunFileVersion));
   file.set_format(run.format);
-  for (const Rank& rank : run.ranks) Describe(rank, *file.add_ranks());
   AddGraph(run.graph, file);
-  AddCosts(run, file);
-  for (const FusionRecord& record : run.fusion_records)
+  AddStacks(run.stacks, file);
+  for (const trace::Rank& rank : run.ranks) {
+    RunFile::Rank& message = *file.add_ranks();
+    Describe(rank, message);
+    AddSamples(rank, message, file);
+  }
+  for (const auto& [kernel, memory] : run.memory)
+    *file.mutable_nodes(static_cast<int>(kernel))->mutable_memory() = ToMessage(memory);
+  for (const trace::FusionRecord& record : run.fusion_records)
     Describe(record, *file.add_fusion_records());
   *file.mutable_problems() = ToMessage(run.problems);
   file.mutable_notes()->Add(run.notes.begin(), run.notes.end());

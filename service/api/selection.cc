@@ -1,19 +1,17 @@
 #include "service/api/selection.h"
 
-#include <algorithm>
-#include <utility>
+#include <set>
+#include <string>
+#include <vector>
 
 #include <fmt/core.h>
 
 #include "service/api/messages.h"
-#include "service/status_macros.h"
 #include "service/report/views/words.h"
-#include "trace/blame.h"
+#include "trace/attribution.h"
 
 namespace opblame::api {
 namespace {
-
-using trace::NodeId;
 
 absl::Status NoSuch(std::string_view noun, std::string_view wanted,
                     std::vector<std::string_view> known) {
@@ -22,69 +20,47 @@ absl::Status NoSuch(std::string_view noun, std::string_view wanted,
                   known.empty() ? "none" : views::ListWithin(std::move(known), 300)));
 }
 
-absl::Status CheckModel(const Run& run, std::string_view model) {
+absl::Status CheckModel(const trace::Run& run, std::string_view model) {
   if (model.empty()) return absl::OkStatus();
   const std::set<std::string_view> models = ModelsOf(run);
   if (models.contains(model)) return absl::OkStatus();
   return NoSuch("model", fmt::format("`{}`", model), {models.begin(), models.end()});
 }
 
-absl::Status CheckRank(const Run& run, int32_t number) {
-  if (std::ranges::binary_search(run.ranks, number, {}, &Rank::number)) return absl::OkStatus();
+absl::Status CheckRank(const trace::Run& run, int32_t number) {
+  if (run.FindRank(number) != nullptr) return absl::OkStatus();
   std::vector<std::string> numbers;
   numbers.reserve(run.ranks.size());
-  for (const Rank& rank : run.ranks) numbers.push_back(fmt::format("rank {}", rank.number));
+  for (const trace::Rank& rank : run.ranks) numbers.push_back(fmt::format("rank {}", rank.number));
   return NoSuch("rank", std::to_string(number), {numbers.begin(), numbers.end()});
 }
 
 }  // namespace
 
-absl::StatusOr<Selection> Selection::Of(const Run& run, std::string_view model,
-                                        std::span<const int32_t> ranks) {
-  RETURN_IF_ERROR(CheckModel(run, model));
-  for (const int32_t rank : ranks) RETURN_IF_ERROR(CheckRank(run, rank));
-  Selection selection;
-  selection.run_ = &run;
-  selection.model_ = model;
-  selection.ranks_ = {ranks.begin(), ranks.end()};
-  selection.timings_.resize(run.graph.node_count());
-  std::vector<bool> ran_anywhere(run.graph.node_count());
-  for (const KernelStats& stats : run.stats) {
-    ran_anywhere[stats.kernel] = true;
-    if (!selection.HasRank(stats.rank)) continue;
-    selection.timings_[stats.kernel].Add(stats.timing);
-    selection.all_models_ns_ += stats.timing.total_ns;
-  }
-  for (NodeId id = 0; id < run.graph.node_count(); ++id) {
-    if (run.graph.kind(id) == trace::NodeKind::kKernel && selection.IsInModel(id) &&
-        (selection.timings_[id].run_count > 0 || !ran_anywhere[id])) {
-      selection.kernels_.push_back(id);
-    }
-  }
-  return selection;
+absl::StatusOr<trace::Selection> Select(const trace::Run& run, trace::Filter filter) {
+  RETURN_IF_ERROR(CheckModel(run, filter.model));
+  for (const int32_t rank : filter.ranks) RETURN_IF_ERROR(CheckRank(run, rank));
+  return trace::Selection(run, std::move(filter));
 }
 
-Memory Selection::MemoryOf(NodeId kernel) const {
-  const auto found = run_->memory.find(kernel);
-  return found == run_->memory.end() ? Memory() : found->second;
+absl::Status SetLabels(v1::Activity activity, v1::Phase phase, trace::Filter& filter) {
+  if (!v1::Activity_IsValid(activity) || !v1::Phase_IsValid(phase))
+    return absl::InvalidArgumentError("`activity` or `phase` is not one that this opblame knows");
+  if (activity != v1::ACTIVITY_UNSPECIFIED)
+    filter.activity = static_cast<trace::Activity>(activity - 1);
+  if (activity == v1::ACTIVITY_ALL) filter.activity.reset();
+  if (phase != v1::PHASE_UNSPECIFIED) filter.phase = static_cast<trace::Phase>(phase);
+  return absl::OkStatus();
 }
 
-bool Selection::Precedes(NodeId a, NodeId b) const {
-  if (timings_[a].total_ns != timings_[b].total_ns)
-    return timings_[a].total_ns > timings_[b].total_ns;
-  const trace::Node first = graph().node(a);
-  const trace::Node second = graph().node(b);
-  // The graph keeps each text once, so equal ones need not be read.
-  for (const auto& [left, right] :
-       {std::pair(first.scope.model, second.scope.model), std::pair(first.text, second.text)}) {
-    if (left.data() == right.data() && left.size() == right.size()) continue;
-    if (const int order = left.compare(right); order != 0) return order < 0;
-  }
-  return a < b;
+absl::Status CheckStepCount(int32_t count) {
+  return count < 0 ? absl::InvalidArgumentError("`step_count` must not be negative")
+                   : absl::OkStatus();
 }
 
-v1::Kernel Selection::Describe(NodeId kernel) const {
-  const trace::Node node = graph().node(kernel);
+v1::Kernel DescribeKernel(const trace::Selection& selection, trace::NodeId kernel) {
+  const trace::Graph& graph = selection.graph();
+  const trace::Node node = graph.node(kernel);
   v1::Kernel message;
   message.set_node_id(kernel);
   message.set_name(std::string(node.text));
@@ -92,39 +68,35 @@ v1::Kernel Selection::Describe(NodeId kernel) const {
   message.set_model(std::string(node.scope.model));
   message.set_compilation(std::string(node.scope.compilation));
   message.set_role(ToMessage(node.role));
-  for (const NodeId member : MembersOf(graph(), kernel))
-    message.add_members(std::string(graph().node(member).text));
-  for (const NodeId line : trace::OriginLines(graph(), kernel))
-    *message.add_sources() = SourceOf(graph().node(line));
-  message.set_run_count(timings_[kernel].run_count);
-  message.set_total_ns(timings_[kernel].total_ns);
-  message.set_min_ns(timings_[kernel].min_ns);
-  message.set_max_ns(timings_[kernel].max_ns);
-  *message.mutable_memory() = ToMessage(MemoryOf(kernel));
+  for (const trace::NodeId member : MembersOf(graph, kernel))
+    message.add_members(std::string(graph.node(member).text));
+  for (const trace::NodeId line : OriginLines(graph, kernel))
+    *message.add_sources() = SourceOf(graph.node(line));
+  const trace::Durations& time = selection.TimeOf(kernel);
+  message.set_run_count(time.count);
+  message.set_total_ns(time.total_ns);
+  message.set_min_ns(time.min_ns);
+  message.set_max_ns(time.max_ns);
+  *message.mutable_memory() = ToMessage(selection.run().MemoryOf(kernel));
   return message;
 }
 
-v1::InputSummary Selection::DescribeInput() const {
+v1::InputSummary DescribeInput(const trace::Selection& selection, int64_t given_step_count) {
   v1::InputSummary input;
-  input.set_format(run_->format);
+  input.set_format(selection.run().format);
+  input.set_rank_count(static_cast<int32_t>(selection.ranks().size()));
   std::set<std::string> chips;
-  for (const Rank& rank : run_->ranks) {
-    if (!HasRank(rank.number)) continue;
-    input.set_rank_count(input.rank_count() + 1);
-    input.set_unjoined_ns(input.unjoined_ns() + rank.unjoined_ns);
-    if (!rank.chip.empty()) chips.insert(rank.chip);
+  for (const trace::Rank* rank : selection.ranks()) {
+    input.set_unjoined_ns(input.unjoined_ns() + rank->unjoined_ns);
+    if (!rank->chip.empty()) chips.insert(rank->chip);
   }
   input.mutable_chips()->Add(chips.begin(), chips.end());
-  input.mutable_notes()->Add(run_->notes.begin(), run_->notes.end());
+  input.mutable_notes()->Add(selection.run().notes.begin(), selection.run().notes.end());
+  const trace::StepCount steps = CountSteps(selection.ranks(), given_step_count);
+  input.set_step_count(steps.most);
+  input.set_step_source(ToMessage(steps.source));
+  input.set_before_recording_ns(selection.before_recording_ns());
   return input;
-}
-
-std::set<std::string_view> ModelsOf(const Run& run) {
-  std::set<std::string_view> models;
-  for (NodeId id = 0; id < run.graph.node_count(); ++id)
-    models.insert(run.graph.node(id).scope.model);
-  models.erase("");
-  return models;
 }
 
 }  // namespace opblame::api

@@ -1,64 +1,53 @@
-// A run, narrowed to the model and ranks that a request asks for.
+// From a request's filters to a selection, and from that to messages.
 #pragma once
 
 #include <cstdint>
-#include <set>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <utility>
 
 #include <absl/status/statusor.h>
 
 #include "opblame/v1/common.pb.h"
 #include "opblame/v1/kernels.pb.h"
-#include "service/run/run.h"
+#include "service/status_macros.h"
+#include "trace/selection.h"
 
 namespace opblame::api {
 
-class Selection {
- public:
-  // An empty `model` or `ranks` means all. One that the run lacks is NOT_FOUND.
-  static absl::StatusOr<Selection> Of(const Run& run, std::string_view model,
-                                      std::span<const int32_t> ranks);
+// A model or rank that the run lacks is NOT_FOUND.
+absl::StatusOr<trace::Selection> Select(const trace::Run& run, trace::Filter filter);
 
-  template <typename Request>
-  static absl::StatusOr<Selection> Of(const Run& run, const Request& request) {
-    return Of(run, request.model(),
-              {request.ranks().data(), static_cast<size_t>(request.ranks_size())});
-  }
+absl::Status SetLabels(v1::Activity activity, v1::Phase phase, trace::Filter& filter);
+absl::Status CheckStepCount(int32_t count);
 
-  const trace::Graph& graph() const { return run_->graph; }
-  bool HasRank(int32_t rank) const { return ranks_.empty() || ranks_.contains(rank); }
-  bool IsInModel(trace::NodeId id) const {
-    return model_.empty() || graph().node(id).scope.model == model_;
-  }
+template <typename Request>
+trace::Filter FilterOf(const Request& request) {
+  return {request.model(), {request.ranks().begin(), request.ranks().end()}};
+}
 
-  // The kernels of the model, without those that ran only on other ranks.
-  const std::vector<trace::NodeId>& kernels() const { return kernels_; }
+// For a request that also has an activity, a phase and a step count.
+template <typename Request>
+absl::StatusOr<trace::Selection> SelectByLabels(const trace::Run& run, const Request& request) {
+  trace::Filter filter = FilterOf(request);
+  RETURN_IF_ERROR(SetLabels(request.activity(), request.phase(), filter));
+  RETURN_IF_ERROR(CheckStepCount(request.step_count()));
+  return Select(run, std::move(filter));
+}
 
-  // These count the selected ranks.
-  const Timing& TimingOf(trace::NodeId id) const { return timings_[id]; }
-  int64_t all_models_ns() const { return all_models_ns_; }
+v1::Kernel DescribeKernel(const trace::Selection& selection, trace::NodeId kernel);
+v1::InputSummary DescribeInput(const trace::Selection& selection, int64_t given_step_count = 0);
 
-  Memory MemoryOf(trace::NodeId kernel) const;
-
-  // The order of every list of nodes: by time, then model, then name.
-  bool Precedes(trace::NodeId a, trace::NodeId b) const;
-
-  v1::Kernel Describe(trace::NodeId kernel) const;
-  v1::InputSummary DescribeInput() const;
-
- private:
-  const Run* run_ = nullptr;
-  std::string model_;
-  std::set<int32_t> ranks_;
-  std::vector<trace::NodeId> kernels_;
-  std::vector<Timing> timings_;  // For each node.
-  int64_t all_models_ns_ = 0;
-};
-
-// The names of the run's models.
-std::set<std::string_view> ModelsOf(const Run& run);
+// What such a request's response says beside its total.
+template <typename Request, typename Response>
+void DescribeActivities(const trace::Selection& selection, const Request& request,
+                        Response& response) {
+  response.set_activity(request.activity() == v1::ACTIVITY_UNSPECIFIED ? v1::ACTIVITY_COMPUTE
+                                                                       : request.activity());
+  response.set_phase(request.phase());
+  response.set_compute_ns(selection.NsOf(trace::Activity::kCompute));
+  response.set_communication_ns(selection.NsOf(trace::Activity::kCommunication));
+  response.set_copy_ns(selection.NsOf(trace::Activity::kCopy));
+  response.set_idle_ns(selection.NsOf(trace::Activity::kIdle));
+  *response.mutable_input() = DescribeInput(selection, request.step_count());
+}
 
 }  // namespace opblame::api

@@ -1,4 +1,7 @@
 // kernels, blame, why and records.
+#include <absl/strings/str_split.h>
+
+#include "parser/io/text.h"
 #include "service/api/analysis.h"
 #include "service/api/render.h"
 #include "service/cli/command.h"
@@ -52,7 +55,35 @@ class AnalysisCommand : public Command {
   std::optional<int> top_;
 };
 
-class Kernels final : public AnalysisCommand {
+// What `kernels` and `blame` take besides.
+class CostCommand : public AnalysisCommand {
+ protected:
+  void DeclareLabels(Arguments& arguments) {
+    arguments.Add({.name = "--activity",
+                   .help = "Which time to count (default: compute)",
+                   .choices = {"compute", "communication", "copy", "idle", "all"}},
+                  activity_);
+    arguments.Add({.name = "--phase",
+                   .help = "Only this phase",
+                   .choices = {"forward", "backward", "recompute", "optimizer"}},
+                  phase_);
+    AddStepCount(arguments, step_count_);
+  }
+
+  template <typename Question>
+  void SetLabels(Question& question) const {
+    question.set_activity(EnumOf<v1::Activity>("ACTIVITY_", activity_));
+    if (!phase_.empty()) question.set_phase(EnumOf<v1::Phase>("PHASE_", phase_));
+    question.set_step_count(step_count_.value_or(0));
+  }
+
+ private:
+  std::string activity_ = "compute";
+  std::string phase_;
+  std::optional<int> step_count_;
+};
+
+class Kernels final : public CostCommand {
  public:
   Description Describe() const override {
     return {"kernels", "What ran, what was fused into it, and its time and memory",
@@ -71,12 +102,14 @@ class Kernels final : public AnalysisCommand {
                    .help = "The order (default: time)",
                    .choices = {"time", "mean", "runs", "memory", "members", "name"}},
                   order_);
+    DeclareLabels(arguments);
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
     v1::AnalyzeRequest request;
     v1::ListKernelsRequest& question = *request.mutable_kernels();
     question.set_name_filter(name_);
+    SetLabels(question);
     question.set_order(EnumOf<v1::KernelOrder>("KERNEL_ORDER_", order_));
     for (const std::string& role : roles_)
       question.add_roles(EnumOf<v1::KernelRole>("KERNEL_ROLE_", role));
@@ -89,7 +122,7 @@ class Kernels final : public AnalysisCommand {
   std::string order_ = "time";
 };
 
-class Blame final : public AnalysisCommand {
+class Blame final : public CostCommand {
  public:
   Description Describe() const override {
     return {"blame", "What each thing that you wrote costs", "examples/inductor --by line"};
@@ -97,20 +130,30 @@ class Blame final : public AnalysisCommand {
 
   void Declare(Arguments& arguments) override {
     DeclareCommon(arguments);
-    arguments.Add({.name = "--by",
-                   .help = "What to charge time to (default: op)",
-                   .choices = {"line", "op", "module"}},
-                  by_);
+    arguments.Add(
+        {.name = "--by",
+         .help = "What to charge time to (default: op)",
+         .choices = {"line", "op", "module", "function", "type", "class", "phase", "range"}},
+        by_);
     arguments.Add({"--depth", "With --by module, only the first N levels", "N"}, depth_);
     arguments.Add({"--name", "Only origins with this in their name", "TEXT"}, name_);
     arguments.Add({"--source-root", "Where to look for the source of --by line", "DIR"},
                   source_roots_);
+    arguments.Add(
+        {"--library", "A package or folder that is not your code; may be repeated", "NAME"},
+        libraries_);
+    DeclareLabels(arguments);
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
     v1::AnalyzeRequest request;
     v1::BlameRequest& question = *request.mutable_blame();
     question.set_by(EnumOf<v1::BlameBy>("BLAME_BY_", by_ == "op" ? "operator" : by_));
+    SetLabels(question);
+    for (const std::string& names : libraries_) {
+      for (const absl::string_view name : absl::StrSplit(names, ','))
+        question.add_libraries(parser::ToValidUtf8({name.data(), name.size()}));
+    }
     question.set_module_depth(depth_.value_or(0));
     question.set_name_filter(name_);
     if (by_ != "line" || session.options().json)
@@ -127,6 +170,7 @@ class Blame final : public AnalysisCommand {
 
  private:
   std::vector<std::string> source_roots_;
+  std::vector<std::string> libraries_;
   std::string by_ = "op";
   std::optional<int> depth_;
   std::string name_;

@@ -50,10 +50,12 @@ class Diff final : public Command {
         {"--top", "Only the first N entries; 0 is all (default: 20, or all with --json and html)",
          "N"},
         top_);
+    AddStepCount(arguments, step_count_);
   }
 
   absl::StatusOr<Exit> Execute(Session& session) override {
     v1::DiffRequest request;
+    request.set_step_count(step_count_.value_or(0));
     request.set_ignore_inserted(ignore_inserted_);
     // It may be given twice, as by a wrapper, and an empty value must not turn the gate off.
     for (const std::string& text : fail_slower_) {
@@ -87,6 +89,7 @@ class Diff final : public Command {
   std::vector<std::string> fail_slower_;
   std::string format_ = "text";
   std::optional<int> top_;
+  std::optional<int> step_count_;
 };
 
 class Lock final : public Command {

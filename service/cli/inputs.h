@@ -1,6 +1,7 @@
 // The INPUT arguments.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct Input {
 
 // Declares INPUT.
 void AddInputs(Arguments& arguments, std::vector<std::string>& names);
+
+// Declares --steps.
+void AddStepCount(Arguments& arguments, std::optional<int>& count);
 
 // Each name is a file, a folder, or "run:NAME", which must stand alone. Only the files of the
 // format found are kept, so that no others are ever uploaded.

@@ -107,7 +107,11 @@ absl::StatusOr<views::SourceFiles> Find(const google::protobuf::RepeatedPtrField
 absl::StatusOr<views::SourceFiles> FindSources(const v1::BlameResponse& response,
                                                const std::vector<std::string>& roots,
                                                const std::vector<std::string>& inputs) {
-  return Find(response.entries(), roots, inputs);
+  google::protobuf::RepeatedPtrField<v1::BlameEntry> lines;
+  for (const v1::BlameEntry& entry : response.entries()) {
+    if (!entry.is_function()) *lines.Add() = entry;
+  }
+  return Find(lines, roots, inputs);
 }
 
 absl::StatusOr<views::SourceFiles> FindSources(const v1::ExportResponse& response,

@@ -1,27 +1,96 @@
 load("//tools/bazel:cc.bzl", "cc_library")
+load(":formats.bzl", "format_list")
 
-# Files to a run: one source file for each compiler.
+# Each adapter's Format, and the parsers that it reads with.
+FORMATS = [
+    (
+        "kAscend",
+        ["//parser/msprof"],
+    ),
+    (
+        "kPyTorch",
+        [
+            "//parser/inductor",
+            "//parser/kineto",
+        ],
+    ),
+    (
+        "kXla",
+        ["//parser/xla"],
+    ),
+    (
+        "kTensorRt",
+        ["//parser/tensorrt"],
+    ),
+    (
+        "kRunFile",
+        ["//parser/json"],
+    ),
+    (
+        "kLock",
+        ["//parser/lock"],
+    ),
+]
+
+format_list(
+    name = "format_list",
+    out = "formats.cc",
+    constants = [constant for constant, _ in FORMATS],
+)
+
 cc_library(
-    name = "ingest",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    name = "run",
+    hdrs = ["run.h"],
     visibility = ["//service:friends"],
     deps = [
-        "//parser/archive",
-        "//parser/inductor",
         "//parser/io",
-        "//parser/json",
-        "//parser/lock",
-        "//parser/msprof",
-        "//parser/tensorrt",
-        "//parser/xla",
+        "//trace",
+    ],
+)
+
+# Files to a run. It links no gRPC and no database.
+cc_library(
+    name = "ingest",
+    srcs = ["ingest.cc"],
+    hdrs = ["ingest.h"],
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":adapters",
+        ":run",
+        "//parser/archive",
+        "//parser/io",
+        "//service:status_macros",
+        "@system_libs//:absl",
+        "@system_libs//:fmt",
+    ],
+)
+
+cc_library(
+    name = "adapters",
+    srcs = glob(
+        ["**/*.cc"],
+        exclude = ["ingest.cc"],
+    ) + ["formats.cc"],
+    hdrs = glob(
+        ["**/*.h"],
+        exclude = [
+            "ingest.h",
+            "run.h",
+        ],
+    ),
+    linkstatic = True,
+    visibility = ["//service:friends"],
+    deps = [
+        ":run",
+        "//parser/archive",
+        "//parser/io",
         "//proto:run_file",
         "//service:status_macros",
-        "//service/run",
         "//trace",
         "//trace:diff",
         "@system_libs//:absl",
         "@system_libs//:fmt",
         "@system_libs//:protobuf",
-    ],
+    ] + [parser for _, parsers in FORMATS for parser in parsers],
 )

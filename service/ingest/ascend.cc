@@ -78,7 +78,7 @@ absl::StatusOr<Run> ReadSources(const Sources& sources, msprof::Detail detail,
   run.format = kAscend.name;
   if (!undecoded.empty())
     run.notes.push_back(fmt::format("Not decoded: {}.", fmt::join(undecoded, ", ")));
-  if (!sources.exports.empty() && run.stats.empty()) {
+  if (!sources.exports.empty() && !run.has_times()) {
     run.notes.emplace_back("Each kernel's time is in op_summary.csv, or in the raw capture.");
   }
   return run;

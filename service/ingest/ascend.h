@@ -6,8 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "parser/archive/archive.h"
 #include "parser/msprof/reader.h"
-#include "service/ingest/ingest.h"
+#include "service/ingest/format.h"
 
 namespace opblame::ingest {
 

@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "service/ingest/builder.h"
+#include "trace/aggregator.h"
 
 namespace opblame::ingest {
 namespace {
@@ -37,9 +38,17 @@ std::string_view ModuleOf(std::string_view name) {
   return last_slash == std::string_view::npos ? "" : name.substr(0, last_slash);
 }
 
-Memory ToMemory(const msprof::FusionMemory& sizes) {
+trace::Memory ToMemory(const msprof::FusionMemory& sizes) {
   return {sizes.input_bytes, sizes.output_bytes, sizes.weight_bytes, sizes.workspace_bytes,
           sizes.total_bytes};
+}
+
+// The marks are of the framework's steps, or of each model's iterations.
+trace::StepPlan StepsOf(const msprof::Device& device) {
+  std::vector<trace::OutermostCall> iterations;
+  for (const msprof::Step& step : device.events.steps)
+    iterations.push_back({step.model_id, {step.start_ns, std::max(step.start_ns, step.end_ns)}});
+  return trace::RepeatedSteps(iterations, trace::StepSource::kMarks);
 }
 
 class RunBuilder final : public AscendRun {
@@ -266,32 +275,72 @@ class RunBuilder final : public AscendRun {
   void AddRank(const msprof::Device& device) {
     const auto number = static_cast<int32_t>(recorded_ranks_.size());
     recorded_ranks_.push_back(device.rank.value_or(-1));
-    builder_.RankNumbered(number) = {number, capture_->name, capture_->host_name, device.id,
-                                     capture_->chip.name};
-    std::vector<parser::Durations> times;  // By kernel, as far as any ran.
+    trace::Rank& rank = builder_.RankNumbered(number) = {
+        number, capture_->name, capture_->host_name, device.id, capture_->chip.name};
+    // Kernels that ran are numbered in the capture's order, and not in that of their times.
+    std::vector<bool> has_run(capture_->kernels.size());
     for (const msprof::TaskRun& run : device.runs) {
-      const msprof::Launch* launch =
-          run.launch == kNone ? nullptr : &capture_->launches[run.launch];
-      if (launch != nullptr && launch->kind == msprof::LaunchKind::kCompute) {
-        if (launch->kernel >= times.size()) times.resize(launch->kernel + 1);
-        times[launch->kernel].Add(run.duration_ns);
-      } else if (run.IsOnComputeCore() && (launch == nullptr || IsNamelessKernel(*launch))) {
-        builder_.AddUnjoined(number, run.duration_ns);
-      }
+      if (run.launch != kNone &&
+          capture_->launches[run.launch].kind == msprof::LaunchKind::kCompute)
+        has_run[capture_->launches[run.launch].kernel] = true;
     }
-    for (uint32_t i = 0; i < times.size(); ++i) {
-      if (times[i].count > 0) builder_.AddTime(NodeOfKernel(i), number, times[i]);
+    for (uint32_t i = 0; i < has_run.size(); ++i) {
+      if (has_run[i]) NodeOfKernel(i);
     }
+    trace::Aggregator aggregator(StepsOf(device));
+    communication_end_ns_ = INT64_MIN;
+    for (const msprof::TaskRun& run : device.runs) AddTask(run, rank, aggregator);
+    AddWindow(std::move(aggregator).Finish(), rank);
+  }
+
+  void AddTask(const msprof::TaskRun& run, trace::Rank& rank, trace::Aggregator& aggregator) {
+    using msprof::LaunchKind;
+    const msprof::Launch* launch = run.launch == kNone ? nullptr : &capture_->launches[run.launch];
+    const LaunchKind kind = launch != nullptr ? launch->kind : LaunchKind::kOther;
+    trace::Work work = {run.time_ns, run.duration_ns, run.time_ns};
+    if (kind == LaunchKind::kCompute) {
+      work.kernel = kernel_nodes_[launch->kernel];
+    } else if (kind == LaunchKind::kCommunication) {
+      // A collective's tasks run side by side on several streams, and their time counts once.
+      if (run.end_ns() <= communication_end_ns_) return;
+      work.duration_ns =
+          run.end_ns() - std::max(run.time_ns, std::exchange(communication_end_ns_, run.end_ns()));
+      work.kernel = NodeOfTask(launch->model, "(tasks of collectives)");
+      work.activity = trace::Activity::kCommunication;
+      aggregator.Occupy(
+          {.start_ns = run.time_ns, .duration_ns = run.duration_ns, .activity = work.activity});
+    } else if (run.IsOnComputeCore() && (launch == nullptr || IsNamelessKernel(*launch))) {
+      rank.unjoined_ns = trace::SaturatingAdd(rank.unjoined_ns, run.duration_ns);
+    } else if (launch != nullptr && capture_->names[launch->runtime_type].starts_with("MEM")) {
+      work.kernel = NodeOfTask(launch->model, capture_->names[launch->runtime_type]);
+      work.activity = trace::Activity::kCopy;
+    } else {
+      return;
+    }
+    aggregator.Add(work);
+  }
+
+  // For tasks that are no operator's.
+  NodeId NodeOfTask(uint32_t model, std::string_view name) {
+    const auto entry =
+        tasks_.lazy_emplace(std::pair(ModelName(model), name), [&](const auto& construct) {
+          const NodeId id = run_.graph.AddNode({.kind = trace::NodeKind::kKernel,
+                                                .text = name,
+                                                .scope = {ModelName(model)},
+                                                .match_key = name});
+          construct(std::pair(ModelName(model), run_.graph.node(id).text), id);
+        });
+    return entry->second;
   }
 
   void UseRecordedRanksIfDistinct(Run& run) const {
     const std::set<int32_t> distinct(recorded_ranks_.begin(), recorded_ranks_.end());
     if (distinct.empty() || distinct.size() < recorded_ranks_.size() || distinct.contains(-1))
       return;
-    for (Rank& rank : run.ranks) rank.number = recorded_ranks_[rank.number];
-    for (KernelStats& stats : run.stats) stats.rank = recorded_ranks_[stats.rank];
-    for (FusionRecord& record : run.fusion_records) record.rank = recorded_ranks_[record.rank];
-    std::ranges::sort(run.ranks, {}, &Rank::number);
+    for (trace::Rank& rank : run.ranks) rank.number = recorded_ranks_[rank.number];
+    for (trace::FusionRecord& record : run.fusion_records)
+      record.rank = recorded_ranks_[record.rank];
+    std::ranges::sort(run.ranks, {}, &trace::Rank::number);
   }
 
   Builder builder_;
@@ -300,6 +349,7 @@ class RunBuilder final : public AscendRun {
   std::string first_name_;
   std::set<std::string> all_model_names_;
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, NodeId> operators_;
+  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, NodeId> tasks_;
   absl::flat_hash_map<size_t, NodeId> kernels_;
   std::vector<int32_t> recorded_ranks_;  // -1 where there is none.
 
@@ -310,7 +360,8 @@ class RunBuilder final : public AscendRun {
   std::vector<NodeId> kernel_nodes_;
   std::vector<NameEntry> names_;
   std::vector<std::pair<NodeId, uint32_t>> new_fusions_;  // Each new node that has one.
-  std::vector<NodeId> members_;                           // Of the kernel being added.
+  int64_t communication_end_ns_ = 0;
+  std::vector<NodeId> members_;  // Of the kernel being added.
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <absl/status/statusor.h>
 
 #include "parser/msprof/capture.h"
-#include "service/run/run.h"
+#include "service/ingest/run.h"
 
 namespace opblame::ingest {
 

@@ -17,7 +17,7 @@ using trace::NodeId;
 NodeId Builder::AddNode(trace::Node node) {
   const std::array fields = {
       &node.text,         &node.op_type,   &node.scope.model, &node.scope.compilation,
-      &node.scope.module, &node.match_key, &node.file};
+      &node.scope.module, &node.match_key, &node.file,        &node.function};
   std::array<std::string, fields.size()> valid;
   for (size_t i = 0; i < fields.size(); ++i) {
     if (!parser::IsValidUtf8(*fields[i])) *fields[i] = valid[i] = ToValidUtf8(*fields[i]);
@@ -29,46 +29,45 @@ void Builder::AddStep(NodeId from, NodeId to, std::string_view pass, trace::Evid
   run_.graph.AddStep({from, to, pass, evidence});
 }
 
-NodeId Builder::LineAt(std::string_view file, int32_t line, std::string_view code) {
+NodeId Builder::LineAt(std::string_view file, int32_t line, std::string_view code,
+                       std::string_view function) {
   const auto [found, is_new] = lines_.try_emplace({std::string(file), line});
   if (is_new) {
     found->second = AddNode({.kind = trace::NodeKind::kSourceLine,
                              .text = code,
                              .match_key = code,
                              .file = file,
-                             .line = line});
+                             .line = line,
+                             .function = function});
   }
   return found->second;
 }
 
-Rank& Builder::RankNumbered(int32_t number) {
-  return ranks_.try_emplace(number, Rank{.number = number}).first->second;
-}
-
-void Builder::AddTime(NodeId kernel, int32_t rank, const parser::Durations& ns) {
-  if (ns.count > 0) times_[{kernel, rank}].Merge(ns);
-}
-
-void Builder::AddUnjoined(int32_t rank, int64_t ns) {
-  int64_t& unjoined_ns = RankNumbered(rank).unjoined_ns;
-  unjoined_ns = parser::SaturatingAdd(unjoined_ns, ns);
+trace::Rank& Builder::RankNumbered(int32_t number) {
+  return ranks_.try_emplace(number, trace::Rank{.number = number}).first->second;
 }
 
 absl::StatusOr<Run> Builder::Finish(std::string_view input_name) && {
-  parser::Durations all;
-  for (const auto& [where, ns] : times_) all.Merge(ns);
-  for (const auto& [number, rank] : ranks_) all.Add(rank.unjoined_ns);
-  if (std::max(all.total, all.count) > kMaxTotalNs) {
+  trace::Durations all;
+  std::vector<bool> is_used(run_.stacks.stack_count());
+  for (const auto& [number, rank] : ranks_) {
+    all.Add(rank.unjoined_ns);
+    for (const trace::Sample& sample : rank.samples) {
+      all.Merge(sample.time);
+      is_used[sample.stack] = true;
+    }
+  }
+  if (std::max(all.total_ns, all.count) > trace::kMaxTotalNs) {
     return absl::InvalidArgumentError(
         fmt::format("{}: its kernels take over a century, so its times must be wrong", input_name));
   }
-  for (const auto& [where, ns] : times_) {
-    RankNumbered(where.second).total_ns += ns.total;
-    run_.stats.push_back({where.first, where.second, {ns.count, ns.total, ns.min, ns.max}});
-  }
+  const trace::Stacks every_stack = std::exchange(run_.stacks, {});
+  const std::vector<trace::StackId> stacks = run_.stacks.Import(every_stack, std::move(is_used));
   if (ranks_.empty()) RankNumbered(0).source = input_name;
   for (auto& [number, rank] : ranks_) {
     for (std::string* text : {&rank.source, &rank.host, &rank.chip}) *text = ToValidUtf8(*text);
+    for (trace::Sample& sample : rank.samples) sample.stack = stacks[sample.stack];
+    SortSamples(rank);
     run_.ranks.push_back(std::move(rank));
   }
   return std::move(run_);

@@ -12,9 +12,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
 
-#include "parser/io/durations.h"
 #include "parser/io/file.h"
-#include "service/run/run.h"
+#include "service/ingest/run.h"
 
 namespace opblame::ingest {
 
@@ -26,27 +25,22 @@ class Builder {
                trace::Evidence evidence = trace::Evidence::kRecorded);
 
   // The one node for that place. `code` may be empty.
-  trace::NodeId LineAt(std::string_view file, int32_t line, std::string_view code);
+  trace::NodeId LineAt(std::string_view file, int32_t line, std::string_view code,
+                       std::string_view function = "");
 
   // Adds the rank if it is new.
-  Rank& RankNumbered(int32_t number);
-
-  // Times for the same kernel and rank add up.
-  void AddTime(trace::NodeId kernel, int32_t rank, const parser::Durations& ns);
-
-  // Time on the rank's compute cores that is joined to no kernel.
-  void AddUnjoined(int32_t rank, int64_t ns);
+  trace::Rank& RankNumbered(int32_t number);
 
   // For the graph, problems, notes and sizes.
   Run& run() { return run_; }
 
-  // Fails if the times are so large that sums of them could overflow.
+  // Puts samples in order, and drops the stacks that none has. Fails if the times are so large that
+  // sums of them could overflow.
   absl::StatusOr<Run> Finish(std::string_view input_name) &&;
 
  private:
   Run run_;
-  std::map<int32_t, Rank> ranks_;
-  std::map<std::pair<trace::NodeId, int32_t>, parser::Durations> times_;
+  std::map<int32_t, trace::Rank> ranks_;
   absl::flat_hash_map<std::pair<std::string, int32_t>, trace::NodeId> lines_;
 };
 

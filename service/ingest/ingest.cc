@@ -1,28 +1,22 @@
 #include "service/ingest/ingest.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "parser/archive/archive.h"
 #include "parser/io/window.h"
-#include "service/ingest/ascend.h"
-#include "service/ingest/inductor.h"
-#include "service/ingest/lock.h"
-#include "service/ingest/run_file.h"
-#include "service/ingest/tensorrt.h"
-#include "service/ingest/xla.h"
+#include "service/ingest/format.h"
 #include "service/status_macros.h"
 
 namespace opblame::ingest {
 namespace {
-
-constexpr const Format* kFormats[] = {
-    &kAscend, &kInductor, &kXla, &kTensorRt, &kRunFile, &kLock,
-};
 
 bool IsLfsPointer(const parser::File& file) {
   return file.ReadAll(1024).value_or("").starts_with("version https://git-lfs.");
@@ -36,12 +30,16 @@ bool IsArchiveByContentAlone(const parser::File& file) {
          (head.starts_with("PK\3\4") || head.find("ustar", kTarMagicOffset) == kTarMagicOffset);
 }
 
-}  // namespace
+struct Selection {
+  const Format* format;
+  std::vector<parser::File> files;
+};
 
+// Detects the format, and picks out its files. `place` is for the error.
 absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::string_view place) {
   std::optional<Selection> selection;
   std::string expected;
-  for (const Format* format : kFormats) {
+  for (const Format* format : AllFormats()) {
     if (!format->description.empty())
       expected += fmt::format("{}{}", expected.empty() ? "" : "; or ", format->description);
     std::vector<parser::File> own = format->select(files);
@@ -69,6 +67,32 @@ absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::
       fmt::format("there is no profile in {}: expected {}", place, expected));
 }
 
+void SortByName(std::vector<parser::File>& files) {
+  std::ranges::sort(files, {}, &parser::File::name);
+}
+
+absl::StatusOr<std::vector<parser::File>> ListOnce(std::span<const std::string> paths) {
+  std::vector<parser::File> files;
+  std::set<std::filesystem::path> seen;
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(std::vector<parser::File> listed, parser::ListFiles(path));
+    // A file that is named twice, by whatever path, counts once.
+    std::error_code unnamed;
+    const std::filesystem::path real = std::filesystem::canonical(path, unnamed);
+    for (parser::File& file : listed) {
+      const std::filesystem::path within =
+          std::filesystem::path(file.name()).lexically_relative(path);
+      if (unnamed || paths.size() == 1 ||
+          seen.insert((real / within / "").lexically_normal()).second)
+        files.push_back(std::move(file));
+    }
+  }
+  SortByName(files);
+  return files;
+}
+
+}  // namespace
+
 absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
                             const parser::UnpackLimits& limits) {
   parser::Problems problems;
@@ -89,6 +113,46 @@ absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
   if (run.format.empty()) run.format = selection.format->name;
   problems.Merge(run.problems);
   run.problems = std::move(problems);
+  return run;
+}
+
+absl::StatusOr<Input> FindInput(std::span<const std::string> paths) {
+  ASSIGN_OR_RETURN(std::vector<parser::File> files, ListOnce(paths));
+  const auto archives = std::ranges::stable_partition(files, std::not_fn(parser::IsArchive));
+  const std::span<const parser::File> loose(files.begin(), archives.begin());
+  absl::StatusOr<Selection> selection = SelectFiles(loose, fmt::to_string(fmt::join(paths, ", ")));
+  if (!selection.ok() && archives.empty()) return selection.status();
+  const std::set<std::string_view> named(paths.begin(), paths.end());
+  Input input;
+  if (selection.ok()) input.files = std::move(selection->files);
+  for (const parser::File& archive : archives) {
+    if (!selection.ok() || named.contains(archive.name())) {
+      input.files.push_back(archive);
+    } else {
+      input.skipped.push_back({archive.name(), "name it too if it is not a copy"});
+    }
+  }
+  SortByName(input.files);
+  for (const parser::File& file : loose) {
+    // Source is no input, but is looked for beside them.
+    if (!named.contains(file.name()) || file.name().ends_with(".py") ||
+        std::ranges::binary_search(input.files, file.name(), {}, &parser::File::name))
+      continue;
+    input.skipped.push_back(
+        {file.name(),
+         file.name().ends_with(".csv")
+             ? "it seems to repeat another input, or is no table of kernels"
+             : "it is no profile, or repeats another input; check that it is whole",
+         true});
+  }
+  return input;
+}
+
+absl::StatusOr<Run> Open(const std::vector<std::string>& paths) {
+  ASSIGN_OR_RETURN(const Input input, FindInput(paths));
+  ASSIGN_OR_RETURN(Run run, ReadRun(input.files, {}));
+  for (const Input::Skipped& file : input.skipped)
+    run.problems.Add("unread_file", {file.name}, fmt::format("it is not read; {}", file.advice));
   return run;
 }
 

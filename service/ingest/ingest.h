@@ -1,7 +1,11 @@
 // Files to a run, whatever their format.
+//
+//   absl::StatusOr<Run> run = Open({"profiles/today"});
+//   if (run.ok()) report = trace::Blame(trace::Selection(*run), {.by = trace::BlameBy::kLine});
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -9,31 +13,33 @@
 
 #include "parser/archive/archive.h"
 #include "parser/io/file.h"
-#include "service/run/run.h"
+#include "service/ingest/run.h"
 
 namespace opblame::ingest {
 
-// A compiler's output. To add one, define this in a file here, and list it in ingest.cc.
-struct Format {
-  std::string_view name;
-  std::string_view description;  // Completes "expected ...".
-  // Those of the files that are its own. It should read little or nothing of them.
-  std::vector<parser::File> (*select)(std::span<const parser::File> files);
-  // Is given what `select` chose. Fails only if nothing can be made of it.
-  absl::StatusOr<Run> (*read)(std::span<const parser::File> files);
-};
+// The run of a profile's folders, files or archives. A path that does not exist is NOT_FOUND, and
+// files of no format or of several are INVALID_ARGUMENT. Damage is counted in the run's problems.
+absl::StatusOr<Run> Open(const std::vector<std::string>& paths);
 
-struct Selection {
-  const Format* format;
+// The two halves of Open, for callers that send the files elsewhere, or have them in memory.
+
+struct Input {
+  struct Skipped {
+    std::string name;
+    std::string_view advice;
+    bool was_named = false;  // It is one of the paths, and not just in a folder.
+  };
+
   std::vector<parser::File> files;
+  std::vector<Skipped> skipped;
 };
 
-// Detects the format, and picks out its files. Fails with INVALID_ARGUMENT, saying what was
-// expected in `place`, if there is none or more than one.
-absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::string_view place);
+// Only the files of the format found are kept. Archives stay packed. One that merely lies in a
+// folder beside a profile is most likely a copy of it, and is skipped.
+absl::StatusOr<Input> FindInput(std::span<const std::string> paths);
 
 // Archives among the files are unpacked first.
 absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
-                            const parser::UnpackLimits& limits);
+                            const parser::UnpackLimits& limits = {});
 
 }  // namespace opblame::ingest

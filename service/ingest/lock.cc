@@ -1,6 +1,11 @@
 #include "service/ingest/lock.h"
 
-#include <string>
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -19,6 +24,8 @@ const Format kLock = {
           "{} is a lock file and no profile; only `opblame diff` reads one, given by itself",
           files[0].name()));
     }};
+
+namespace {
 
 trace::Outline OutlineOf(const std::vector<lock::Model>& models) {
   trace::Outline outline;
@@ -49,6 +56,29 @@ std::vector<lock::Model> ToLockModels(const trace::Outline& outline) {
     }
   }
   return models;
+}
+
+}  // namespace
+
+trace::Side SideOf(lock::Lock lock, std::string file_name) {
+  const auto kept = std::make_shared<const lock::Lock>(std::move(lock));
+  std::vector<trace::Layout> layouts;
+  for (const lock::Section& section : *kept)
+    layouts.push_back({section.ranks, OutlineOf(section.models)});
+  return trace::Side::Of(std::move(layouts), std::move(file_name), kept);
+}
+
+lock::Lock ToLock(const trace::Side& side) {
+  std::map<size_t, std::vector<int32_t>> ranks;  // By shape.
+  for (const trace::Layout& layout : side.layouts)
+    std::ranges::copy(layout.ranks, std::back_inserter(ranks[layout.shape]));
+  lock::Lock sections;
+  for (auto& [shape, numbers] : ranks) {
+    if (ranks.size() == 1) numbers.clear();
+    std::ranges::sort(numbers);
+    sections.push_back({std::move(numbers), ToLockModels(side.layouts[shape].outline)});
+  }
+  return sections;
 }
 
 }  // namespace opblame::ingest

@@ -1,20 +1,21 @@
-// Lock files as outlines, and back.
+// Lock files as sides of a diff, and back.
 #pragma once
 
-#include <vector>
+#include <string>
 
 #include "parser/lock/lock.h"
-#include "service/ingest/ingest.h"
-#include "trace/outline.h"
+#include "service/ingest/format.h"
+#include "trace/side.h"
 
 namespace opblame::ingest {
 
 // A lock file that stands alone. It is no run, so reading it as one only says what it is for.
 extern const Format kLock;
 
-// The outline's texts are views into `models`, and its kernels' nodes are their lines.
-trace::Outline OutlineOf(const std::vector<parser::lock::Model>& models);
+// Its kernels' nodes are their lines in the file.
+trace::Side SideOf(parser::lock::Lock lock, std::string file_name);
 
-std::vector<parser::lock::Model> ToLockModels(const trace::Outline& outline);
+// Ranks with equal outlines share a section, which names no rank if it is the only one.
+parser::lock::Lock ToLock(const trace::Side& side);
 
 }  // namespace opblame::ingest

@@ -115,7 +115,7 @@ absl::StatusOr<RunFile> Decode(const parser::File& file, Problems& problems) {
   return message;
 }
 
-Memory ToMemory(const v1::Memory& memory) {
+trace::Memory ToMemory(const v1::Memory& memory) {
   const uint64_t sum = memory.input_bytes() + memory.output_bytes() + memory.weight_bytes() +
                        memory.workspace_bytes();
   return {memory.input_bytes(), memory.output_bytes(), memory.weight_bytes(),
@@ -129,7 +129,7 @@ class RunFileImporter {
       : message_(message), file_(file), builder_(builder) {}
 
   void Run() {
-    opblame::Run& run = builder_.run();
+    ingest::Run& run = builder_.run();
     run.format = message_.format();
     run.notes.assign(message_.notes().begin(), message_.notes().end());
     for (const v1::Problem& problem : message_.problems()) {
@@ -139,16 +139,8 @@ class RunFileImporter {
       run.problems.Add(problem.kind(), {problem.file(), offset}, problem.message(),
                        std::clamp<int64_t>(problem.count(), 1, kMaxCount));
     }
-    for (const RunFile::Rank& rank : message_.ranks()) {
-      builder_.RankNumbered(rank.number()) = {
-          rank.number(),
-          rank.source(),
-          rank.host(),
-          rank.device(),
-          rank.chip(),
-          0,
-          std::clamp<int64_t>(rank.unjoined_ns(), 0, kMaxCount)};
-    }
+    AddStacks();
+    for (const RunFile::Rank& rank : message_.ranks()) AddRank(rank);
     AddGraph();
     for (const RunFile::FusionRecord& record : message_.fusion_records()) {
       if (!IsKernel(record.kernel())) {
@@ -178,6 +170,94 @@ class RunFileImporter {
   }
   const RunFile::Node& NodeAt(uint32_t index) const {
     return message_.nodes(static_cast<int>(index));
+  }
+
+  static int64_t Bounded(int64_t number) { return std::clamp<int64_t>(number, 0, kMaxCount); }
+
+  void AddStacks() {
+    trace::Stacks& stacks = builder_.run().stacks;
+    std::vector<trace::FrameId> frames;
+    for (const v1::Frame& frame : message_.frames()) {
+      const bool has_kind =
+          frame.kind() != v1::FRAME_KIND_UNSPECIFIED && v1::FrameKind_IsValid(frame.kind());
+      const auto cut = [](std::string_view text) {
+        return parser::ToValidUtf8(text.substr(0, trace::kMaxFrameTextBytes));
+      };
+      frames.push_back(
+          has_kind ? stacks.Intern({static_cast<trace::FrameKind>(frame.kind() - 1),
+                                    cut(frame.name()), cut(frame.source().file()),
+                                    std::max(frame.source().line(), 0), cut(frame.detail())})
+                   : trace::kNoFrame);
+    }
+    // A backward operator's stack may hold its forward operator's too.
+    constexpr size_t kMaxDepth = 4 * trace::kMaxStackDepth;
+    std::vector<size_t> depths = {0};
+    for (const RunFile::Stack& stack : message_.stacks()) {
+      const bool fits = stack.parent() < stacks_.size() && stack.frame() < frames.size() &&
+                        frames[stack.frame()] != trace::kNoFrame &&
+                        depths[stack.parent()] < kMaxDepth;
+      depths.push_back(fits ? depths[stack.parent()] + 1 : 0);
+      if (!fits)
+        Report("bad_stack", fmt::format("stack {} names no earlier stack or no frame with a kind, "
+                                        "or is over {} frames deep",
+                                        stacks_.size(), kMaxDepth));
+      stacks_.push_back(fits ? stacks.Push(stacks_[stack.parent()], frames[stack.frame()])
+                             : trace::kEmptyStack);
+    }
+  }
+
+  void AddRank(const RunFile::Rank& message) {
+    trace::Rank& rank = builder_.RankNumbered(message.number()) = {
+        message.number(),
+        message.source(),
+        message.host(),
+        message.device(),
+        message.chip(),
+        Bounded(message.unjoined_ns()),
+        {Bounded(message.busy_compute_ns()), Bounded(message.exposed_communication_ns()),
+         Bounded(message.exposed_copy_ns()), Bounded(message.idle_ns())}};
+    if (message.step_count() > 0) {
+      rank.steps = {trace::StepSource::kMarks, Bounded(message.step_count())};
+      if (message.step_source() == v1::STEP_SOURCE_REPEATS)
+        rank.steps.source = trace::StepSource::kRepeats;
+      if (message.step_source() == v1::STEP_SOURCE_WHOLE_PROFILE)
+        rank.steps.source = trace::StepSource::kWholeProfile;
+    }
+    for (const RunFile::KeptStep& step : message.kept_steps()) {
+      if (rank.steps.kept.size() < trace::kMaxKeptSteps)
+        rank.steps.kept.push_back({Bounded(step.index()), Bounded(step.wall_ns())});
+    }
+    for (const RunFile::Timing& timing : message.idle()) {
+      if (!AddSample(trace::kNoNode, timing, rank))
+        Report("bad_timing", fmt::format("the idle time of rank {} is out of range", rank.number));
+    }
+  }
+
+  bool AddSample(NodeId kernel, const RunFile::Timing& timing, trace::Rank& rank) {
+    const auto is_negative = [](int64_t number) { return number < 0; };
+    const bool has_activity = kernel == trace::kNoNode ||
+                              (timing.activity() >= 0 && timing.activity() <= v1::ACTIVITY_COPY);
+    if (std::min({timing.run_count(), timing.total_ns(), timing.min_ns(), timing.max_ns()}) < 0 ||
+        std::ranges::any_of(timing.step_ns(), is_negative) || timing.stack() >= stacks_.size() ||
+        !has_activity || !v1::Phase_IsValid(timing.phase()) ||
+        !RunFile::Launch_IsValid(timing.launch()))
+      return false;
+    const int64_t count = std::max<int64_t>(timing.run_count(), 1);
+    const int64_t mean_ns = timing.total_ns() / count;
+    const bool has_range = timing.max_ns() > 0;
+    rank.samples.push_back({kernel,
+                            stacks_[timing.stack()],
+                            kernel == trace::kNoNode
+                                ? trace::Activity::kIdle
+                                : static_cast<trace::Activity>(std::max(timing.activity() - 1, 0)),
+                            static_cast<trace::Phase>(timing.phase()),
+                            static_cast<trace::Launch>(timing.launch()),
+                            timing.is_outside_steps(),
+                            {count, timing.total_ns(), has_range ? timing.min_ns() : mean_ns,
+                             has_range ? timing.max_ns() : mean_ns}});
+    for (int i = 0; i < std::ssize(rank.steps.kept); ++i)
+      rank.step_ns.push_back(i < timing.step_ns_size() ? timing.step_ns(i) : 0);
+    return true;
   }
 
   void AddGraph() {
@@ -226,27 +306,22 @@ class RunFileImporter {
                                         {node.model(), node.compilation(), node.module()},
                                         node.has_match_key() ? node.match_key() : node.text(),
                                         node.file(),
-                                        std::max(node.line(), 0)});
+                                        std::max(node.line(), 0),
+                                        node.function()});
     if (node.has_memory() && IsKernel(id)) builder_.run().memory[id] = ToMemory(node.memory());
     for (const RunFile::Timing& timing : node.timings()) {
-      if (!IsKernel(id) ||
-          std::min({timing.run_count(), timing.total_ns(), timing.min_ns(), timing.max_ns()}) < 0) {
-        Report("bad_timing",
-               fmt::format("`{}` has a negative time, or has times but is no kernel", node.text()));
-        continue;
-      }
-      const int64_t count = std::max<int64_t>(timing.run_count(), 1);
-      const int64_t mean_ns = timing.total_ns() / count;
-      const bool has_range = timing.max_ns() > 0;
-      builder_.AddTime(id, timing.rank(),
-                       {count, timing.total_ns(), has_range ? timing.min_ns() : mean_ns,
-                        has_range ? timing.max_ns() : mean_ns});
+      if (IsKernel(id) && AddSample(id, timing, builder_.RankNumbered(timing.rank()))) continue;
+      Report(
+          "bad_timing",
+          fmt::format("`{}` has a negative time or an unknown label, or has times but is no kernel",
+                      node.text()));
     }
   }
 
   const RunFile& message_;
   const std::string_view file_;
   Builder& builder_;
+  std::vector<trace::StackId> stacks_ = {trace::kEmptyStack};  // By the file's numbers.
 };
 
 // Every question follows the steps behind each kernel, which must not take the square of their

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "service/ingest/ingest.h"
+#include "service/ingest/format.h"
 
 namespace opblame::ingest {
 

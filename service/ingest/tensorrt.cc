@@ -1,11 +1,11 @@
-#include "service/ingest/tensorrt.h"
-
+// The layers and times that trtexec exports.
 #include <algorithm>
 #include <string>
 #include <utility>
 
 #include "parser/tensorrt/engine.h"
 #include "service/ingest/builder.h"
+#include "service/ingest/format.h"
 #include "service/status_macros.h"
 
 namespace opblame::ingest {
@@ -46,14 +46,16 @@ void AddEngine(const tensorrt::Engine& engine, Builder& builder) {
           found->second, kernel, layer.members.size() > 1 ? "fusion" : "build",
           layer.members_recorded ? trace::Evidence::kRecorded : trace::Evidence::kInferred);
     }
-    Memory memory = {static_cast<uint64_t>(layer.input_bytes),
-                     static_cast<uint64_t>(layer.output_bytes),
-                     static_cast<uint64_t>(layer.weight_bytes)};
+    trace::Memory memory = {static_cast<uint64_t>(layer.input_bytes),
+                            static_cast<uint64_t>(layer.output_bytes),
+                            static_cast<uint64_t>(layer.weight_bytes)};
     memory.total_bytes = memory.input_bytes + memory.output_bytes + memory.weight_bytes;
     if (memory.total_bytes > 0) builder.run().memory[kernel] = memory;
     // A profile has no single runs, so the mean stands for the shortest and the longest.
     const int64_t mean_ns = layer.total_ns / std::max<int64_t>(layer.run_count, 1);
-    builder.AddTime(kernel, 0, {layer.run_count, layer.total_ns, mean_ns, mean_ns});
+    if (layer.run_count > 0)
+      builder.RankNumbered(0).samples.push_back(
+          {.kernel = kernel, .time = {layer.run_count, layer.total_ns, mean_ns, mean_ns}});
   }
 }
 
@@ -75,12 +77,14 @@ absl::StatusOr<Run> ReadEngines(std::span<const parser::File> files) {
   if (most_runs == 1) notes.emplace_back("Each time is a single measurement.");
   notes.emplace_back("TensorRT records no source lines.");
   builder.RankNumbered(0).source = files[0].name();
+  // The profile gives the number of the engine's runs.
+  if (most_runs > 1) builder.RankNumbered(0).steps = {trace::StepSource::kRepeats, most_runs};
   return std::move(builder).Finish(files[0].name());
 }
 
 }  // namespace
 
-const Format kTensorRt = {
+extern const Format kTensorRt = {
     "tensorrt", "the JSON of trtexec --exportLayerInfo or --exportProfile",
     [](std::span<const parser::File> files) { return FilesThat(tensorrt::IsEngineFile, files); },
     ReadEngines};

@@ -1,5 +1,4 @@
-#include "service/ingest/xla.h"
-
+// XLA's profile and HLO text. Each device is a rank.
 #include <algorithm>
 #include <array>
 #include <map>
@@ -14,7 +13,9 @@
 #include "parser/xla/origin.h"
 #include "parser/xla/programs.h"
 #include "service/ingest/builder.h"
+#include "service/ingest/format.h"
 #include "service/status_macros.h"
+#include "trace/aggregator.h"
 
 namespace opblame::ingest {
 namespace {
@@ -26,11 +27,52 @@ using trace::NodeKind;
 using trace::Role;
 using xla::Instruction;
 
-void AddTimes(NodeId kernel, const xla::DeviceTimes& times, Builder& builder) {
-  const auto to_ns = [](int64_t ps) { return ps / 1000 + (ps % 1000 >= 500 ? 1 : 0); };
-  for (const auto& [device, ps] : times) {
+using WorkByDevice = std::map<int32_t, std::vector<trace::Work>>;
+
+trace::Activity ActivityOf(std::string_view opcode) {
+  constexpr std::array<std::string_view, 6> kCollectives = {"all-gather",        "all-reduce",
+                                                            "all-to-all",        "collective-",
+                                                            "ragged-all-to-all", "reduce-scatter"};
+  const auto is_it = [&](std::string_view name) { return opcode.starts_with(name); };
+  return std::ranges::any_of(kCollectives, is_it) ? trace::Activity::kCommunication
+                                                  : trace::Activity::kCompute;
+}
+
+void AddWork(NodeId kernel, trace::Activity activity, const xla::DeviceTimes& times,
+             WorkByDevice& work) {
+  for (const auto& [device, events] : times) {
+    int64_t odd_ps = 500;  // Carried on, so that the kernel's total is rounded once.
+    for (const xla::Event& event : events) {
+      odd_ps += event.duration_ps % 1000;
+      work[device].push_back({.start_ns = event.start_ns,
+                              .duration_ns = event.duration_ps / 1000 + odd_ps / 1000,
+                              .launch_ns = event.launch_ns,
+                              .kernel = kernel,
+                              .activity = activity});
+      odd_ps %= 1000;
+    }
+  }
+}
+
+trace::StepPlan StepsOf(const xla::Spans& spans) {
+  std::vector<trace::Interval> marks;
+  for (const xla::Span& step : spans.steps) marks.push_back({step.start_ns, step.end_ns});
+  if (!marks.empty()) return trace::MarkedSteps(std::move(marks));
+  std::map<std::string_view, uint64_t> programs;
+  std::vector<trace::OutermostCall> calls;
+  for (const xla::Span& run : spans.program_runs)
+    calls.push_back({programs.try_emplace(run.name, programs.size()).first->second,
+                     {run.start_ns, run.end_ns}});
+  return trace::RepeatedSteps(calls);
+}
+
+void AddRanks(const xla::Programs& read, WorkByDevice work, Builder& builder) {
+  for (auto& [device, events] : work) {
+    std::ranges::sort(events, {}, &trace::Work::start_ns);
+    trace::Aggregator aggregator(StepsOf(read.spans.at(device)));
+    for (const trace::Work& event : std::exchange(events, {})) aggregator.Add(event);
     builder.RankNumbered(device).device = device;
-    builder.AddTime(kernel, device, {ps.count, to_ns(ps.total), to_ns(ps.min), to_ns(ps.max)});
+    AddWindow(std::move(aggregator).Finish(), builder.RankNumbered(device));
   }
 }
 
@@ -55,7 +97,7 @@ class ProgramImporter {
         builder_(builder) {}
 
   // Each member that it meets is taken from `allowance`. False if that runs out.
-  bool Run(int64_t& allowance) {
+  bool Run(int64_t& allowance, WorkByDevice& work) {
     std::vector<std::vector<const Instruction*>> contents;
     contents.reserve(program_.kernels.size());
     for (const xla::Kernel& kernel : program_.kernels) {
@@ -64,7 +106,8 @@ class ProgramImporter {
     }
     AddOperations(contents);
     for (size_t i = 0; i < contents.size(); ++i) {
-      AddTimes(AddKernel(contents[i]), program_.kernels[i].times, builder_);
+      AddWork(AddKernel(contents[i]), ActivityOf(contents[i][0]->opcode), program_.kernels[i].times,
+              work);
     }
     return true;
   }
@@ -154,7 +197,8 @@ class ProgramImporter {
         .line = frame != nullptr ? frame->line : 0,
     });
     if (frame != nullptr)
-      builder_.AddStep(builder_.LineAt(frame->file, frame->line, ""), id, "tracing");
+      builder_.AddStep(builder_.LineAt(frame->file, frame->line, "", frame->function), id,
+                       "tracing");
     operations_[{example.frame, example.op_name}] = id;
   }
 
@@ -258,8 +302,9 @@ absl::StatusOr<Run> ReadProfiles(std::span<const parser::File> files) {
   Builder builder;
   ASSIGN_OR_RETURN(const xla::Programs read, xla::ReadPrograms(files, builder.run().problems));
   int64_t allowance = MemberAllowance(read);
+  WorkByDevice work;
   for (const xla::Program& program : read.programs) {
-    if (ProgramImporter(program, builder).Run(allowance)) continue;
+    if (ProgramImporter(program, builder).Run(allowance, work)) continue;
     return absl::ResourceExhaustedError(fmt::format(
         "{}: the kernels of {} share computations so often that they have more than the limit of "
         "{} members; give the module as XLA wrote it after optimising",
@@ -271,15 +316,16 @@ absl::StatusOr<Run> ReadProfiles(std::span<const parser::File> files) {
                          .text = events.name,
                          .scope = {events.module_name},
                          .match_key = events.name.substr(0, events.name.find('.'))});
-    AddTimes(kernel, events.times, builder);
+    AddWork(kernel, ActivityOf(events.name), events.times, work);
   }
+  AddRanks(read, std::move(work), builder);
   AddNotes(read, builder.run().notes);
   return std::move(builder).Finish(files[0].name());
 }
 
 }  // namespace
 
-const Format kXla = {
+extern const Format kXla = {
     "xla", "an XLA profile (*.xplane.pb) or HLO text",
     [](std::span<const parser::File> files) { return FilesThat(xla::IsXlaFile, files); },
     ReadProfiles};

@@ -40,9 +40,10 @@ cc_library(
         "//parser/io",
         "//parser/json",
         "//service:status_macros",
-        "//service/run",
+        "//service/ingest:run",
         "//trace",
         "@system_libs//:absl",
         "@system_libs//:fmt",
+        "@system_libs//:rapidjson",
     ],
 )

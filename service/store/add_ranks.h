@@ -2,7 +2,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "service/run/run.h"
+#include "service/ingest/run.h"
 #include "service/store/run_row.h"
 #include "service/store/sql.h"
 
@@ -11,6 +11,6 @@ namespace opblame::store {
 // Does IfExists::kAddRanks, within a transaction that is the run's only writer. Of the other ranks
 // it reads only the graph, so the thousandth is added as quickly as the second.
 absl::StatusOr<RunInfo> AddRanks(sql::Connection& connection, const RunRow& stored,
-                                 const Run& part);
+                                 const ingest::Run& part);
 
 }  // namespace opblame::store

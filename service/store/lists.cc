@@ -4,7 +4,8 @@
 #include <charconv>
 #include <optional>
 
-#include <fmt/format.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
 #include "parser/json/cursor.h"
 
@@ -15,61 +16,43 @@ using trace::NodeId;
 
 constexpr size_t kRowBytes = 256 * 1024;
 
-// Writes one list. Every value is followed by a comma, and closing an array replaces the last.
+// Writes one list, and starts a new row whenever one is full.
 class Packer {
  public:
   Packer(std::string_view name, int64_t part, int64_t first_id, std::vector<ListRow>& rows)
-      : row_{name, part, first_id}, rows_(rows) {}
-
-  void Open() { text_.push_back('['); }
-  void Close() {
-    text_[text_.size() - 1] = ']';
-    text_.push_back(',');
+      : row_{name, part, first_id}, rows_(rows) {
+    Open();
   }
 
-  void Add(std::integral auto number) {
-    constexpr size_t kRoom = 21;
-    const size_t size = text_.size();
-    text_.resize(size + kRoom);
-    char* start = text_.data() + size;
-    char* end = std::to_chars(start, start + kRoom, static_cast<int64_t>(number)).ptr;
-    *end++ = ',';
-    text_.resize(end - text_.data());
-  }
-  void Add(std::optional<uint32_t> number) {
-    number ? Add(*number) : text_.append(std::string_view("null,"));
-  }
-  void Add(std::string_view text) {
-    text_.push_back('"');
-    for (const char byte : text) {
-      if (byte == '"' || byte == '\\' || static_cast<unsigned char>(byte) < ' ') {
-        text_.append(fmt::format("\\u{:04x}", static_cast<int>(byte)));
-      } else {
-        text_.push_back(byte);
-      }
-    }
-    text_.append(std::string_view("\","));
-  }
+  void Open() { writer_.StartArray(); }
+  void Close() { writer_.EndArray(); }
+
+  void Add(std::integral auto number) { writer_.Int64(static_cast<int64_t>(number)); }
+  void Add(std::optional<uint32_t> number) { number ? writer_.Uint(*number) : writer_.Null(); }
+  void Add(std::string_view text) { writer_.String(text.empty() ? "" : text.data(), text.size()); }
   void AddAll(const auto&... values) { (Add(values), ...); }
 
   // The array just closed stands for so many ids.
   void EndItem(int64_t id_count = 1) {
     row_.item_count += id_count;
-    if (text_.size() >= kRowBytes) Finish();
+    if (text_.GetSize() >= kRowBytes) Finish();
   }
 
   void Finish() {
     if (row_.item_count == 0) return;
-    rows_.push_back(row_);
-    rows_.back().items = fmt::format("[{}]", std::string_view(text_.data(), text_.size() - 1));
+    Close();
+    rows_.emplace_back(row_).items.assign(text_.GetString(), text_.GetSize());
     row_.first_id += std::exchange(row_.item_count, 0);
-    text_.clear();
+    text_.Clear();
+    writer_.Reset(text_);
+    Open();
   }
 
  private:
   ListRow row_;
   std::vector<ListRow>& rows_;
-  fmt::memory_buffer text_;
+  rapidjson::StringBuffer text_;
+  rapidjson::Writer<rapidjson::StringBuffer> writer_{text_};
 };
 
 // [first id, to, pass, inferred, [from, ...]], for steps in a row that differ only in their start.
@@ -93,26 +76,55 @@ void PackSteps(const trace::Graph& graph, trace::StepId id, std::vector<ListRow>
   packer.Finish();
 }
 
-void PackStats(const std::vector<KernelStats>& unsorted, std::vector<ListRow>& rows) {
-  const std::vector<KernelStats> all = Sorted(unsorted);
-  for (auto stats = all.begin(); stats != all.end();) {
-    const int32_t rank = stats->rank;
-    Packer packer(kStatsList, rank, 0, rows);
-    for (; stats != all.end() && stats->rank == rank; ++stats) {
-      const Timing& timing = stats->timing;
-      packer.Open();
-      packer.AddAll(stats->kernel, timing.run_count, timing.total_ns, timing.min_ns, timing.max_ns);
-      packer.Close();
-      packer.EndItem();
-    }
-    packer.Finish();
+// [parent, frame]
+void PackStacks(const trace::Stacks& stacks, trace::StackId id, std::vector<ListRow>& rows) {
+  Packer packer(kStackList, 0, id, rows);
+  for (; id < stacks.stack_count(); ++id) {
+    packer.Open();
+    packer.AddAll(stacks.parent(id), stacks.innermost(id));
+    packer.Close();
+    packer.EndItem();
   }
+  packer.Finish();
 }
 
-void PackRecords(std::span<const FusionRecord> records, int64_t first_id,
+// [index, wall time]
+void PackKeptSteps(const trace::Rank& rank, std::vector<ListRow>& rows) {
+  Packer packer(kKeptStepList, rank.number, 0, rows);
+  for (const trace::KeptStep& step : rank.steps.kept) {
+    packer.Open();
+    packer.AddAll(step.index, step.wall_ns);
+    packer.Close();
+    packer.EndItem();
+  }
+  packer.Finish();
+}
+
+// [kernel, count, total, min, max], and unless all are zero, the stack, activity, phase, launch,
+// whether it is outside the steps, and its time in each kept step.
+void PackSamples(const trace::Rank& rank, std::vector<ListRow>& rows) {
+  Packer packer(kSampleList, rank.number, 0, rows);
+  for (size_t i = 0; i < rank.samples.size(); ++i) {
+    const trace::Sample& sample = rank.samples[i];
+    const trace::Durations& time = sample.time;
+    packer.Open();
+    packer.Add(sample.kernel == trace::kNoNode ? std::nullopt : std::optional(sample.kernel));
+    packer.AddAll(time.count, time.total_ns, time.min_ns, time.max_ns);
+    if (!rank.steps.kept.empty() || sample.key() != trace::Sample{sample.kernel}.key()) {
+      packer.AddAll(sample.stack, static_cast<int>(sample.activity), static_cast<int>(sample.phase),
+                    static_cast<int>(sample.launch), sample.is_outside_steps);
+      for (const int64_t ns : rank.StepTimesOf(i)) packer.Add(ns);
+    }
+    packer.Close();
+    packer.EndItem();
+  }
+  packer.Finish();
+}
+
+void PackRecords(std::span<const trace::FusionRecord> records, int64_t first_id,
                  std::vector<ListRow>& rows) {
   Packer packer(kRecordList, 0, first_id, rows);
-  for (const FusionRecord& record : records) {
+  for (const trace::FusionRecord& record : records) {
     const auto& [input, output, weight, workspace, total] = record.memory;
     packer.Open();
     packer.AddAll(record.kernel, record.rank, record.level, std::string_view(record.type),
@@ -124,12 +136,13 @@ void PackRecords(std::span<const FusionRecord> records, int64_t first_id,
   packer.Finish();
 }
 
-// Reads what Packer or SQLite writes, which has no white space. After an error all is empty.
+// Reads what Packer writes, which has no white space. After an error all is empty.
 class Unpacker {
  public:
   Unpacker(std::string_view text, size_t node_count) : text_(text), node_count_(node_count) {}
 
   bool is_finished() const { return ok_ && text_.empty(); }
+  bool is_at_end_of_item() const { return text_.starts_with(']'); }
 
   // Calls `read` for each element of an array.
   void ForEach(const auto& read) {
@@ -158,17 +171,24 @@ class Unpacker {
     return static_cast<Number>(number);
   }
 
-  std::optional<uint32_t> OptionalInt() {
+  bool TakeNull() {
     constexpr std::string_view kNull = "null,";
-    if (!text_.starts_with(kNull)) return Int<uint32_t>();
+    if (!text_.starts_with(kNull)) return false;
     text_.remove_prefix(kNull.size());
-    return std::nullopt;
+    return true;
   }
 
-  std::optional<NodeId> Node() {
+  std::optional<uint32_t> Below(size_t count) {
     const auto id = Int<uint64_t>();
-    Require(id < node_count_);
-    return ok_ ? std::optional<NodeId>(id) : std::nullopt;
+    Require(id < count);
+    return ok_ ? std::optional<uint32_t>(id) : std::nullopt;
+  }
+
+  std::optional<NodeId> Node() { return Below(node_count_); }
+
+  template <typename Enum>
+  Enum UpTo(Enum last) {
+    return static_cast<Enum>(Below(static_cast<size_t>(last) + 1).value_or(0));
   }
 
   std::string String() {
@@ -179,17 +199,17 @@ class Unpacker {
     return text;
   }
 
+  void Require(bool condition) {
+    if (condition) return;
+    ok_ = false;
+    text_ = {};
+  }
+
  private:
   bool Take(char punctuation) {
     if (!text_.starts_with(punctuation)) return false;
     text_.remove_prefix(1);
     return true;
-  }
-
-  void Require(bool condition) {
-    if (condition) return;
-    ok_ = false;
-    text_ = {};
   }
 
   std::string_view text_;
@@ -207,7 +227,27 @@ void UnpackSteps(Unpacker& in, trace::Graph& graph) {
   });
 }
 
-FusionRecord UnpackRecord(Unpacker& in) {
+void UnpackStack(Unpacker& in, trace::Stacks& stacks) {
+  const size_t id = stacks.stack_count();
+  const std::optional<trace::StackId> parent = in.Below(id);
+  const std::optional<trace::FrameId> frame = in.Below(stacks.frame_count());
+  in.Require(parent && frame && stacks.Push(*parent, *frame) == id);
+}
+
+void UnpackSample(Unpacker& in, size_t stack_count, trace::Rank& rank) {
+  trace::Sample& sample = rank.samples.emplace_back();
+  if (!in.TakeNull()) sample.kernel = in.Node().value_or(0);
+  sample.time = {in.Int(), in.Int(), in.Int(), in.Int()};
+  if (rank.steps.kept.empty() && in.is_at_end_of_item()) return;
+  sample.stack = in.Below(stack_count).value_or(0);
+  sample.activity = in.UpTo(trace::Activity::kIdle);
+  sample.phase = in.UpTo(trace::Phase::kOptimizer);
+  sample.launch = in.UpTo(trace::Launch::kGraphReplay);
+  sample.is_outside_steps = in.Int<bool>();
+  for (size_t i = 0; i < rank.steps.kept.size(); ++i) rank.step_ns.push_back(in.Int());
+}
+
+trace::FusionRecord UnpackRecord(Unpacker& in) {
   return {in.Node().value_or(0),
           in.Int<int32_t>(),
           in.Int<int32_t>(),
@@ -215,33 +255,42 @@ FusionRecord UnpackRecord(Unpacker& in) {
           in.Int<uint32_t>(),
           in.Int<uint64_t>(),
           in.Int(),
-          in.OptionalInt(),
+          in.TakeNull() ? std::nullopt : std::optional(in.Int<uint32_t>()),
           {in.Int<uint64_t>(), in.Int<uint64_t>(), in.Int<uint64_t>(), in.Int<uint64_t>(),
            in.Int<uint64_t>()}};
 }
 
 }  // namespace
 
-std::vector<ListRow> PackLists(const Run& run, trace::StepId first_step, int64_t first_record) {
+std::vector<ListRow> PackLists(const trace::Run& run, const Written& written) {
   std::vector<ListRow> rows;
-  PackSteps(run.graph, first_step, rows);
-  PackStats(run.stats, rows);
-  PackRecords(run.fusion_records, first_record, rows);
+  PackSteps(run.graph, written.step_count, rows);
+  PackStacks(run.stacks, written.stack_count, rows);
+  for (const trace::Rank& rank : run.ranks) {
+    PackKeptSteps(rank, rows);
+    PackSamples(rank, rows);
+  }
+  PackRecords(run.fusion_records, written.record_count, rows);
   return rows;
 }
 
-bool UnpackList(std::string_view name, int64_t part, std::string_view items, Run& run) {
+bool UnpackList(std::string_view name, int64_t part, std::string_view items, trace::Run& run) {
   Unpacker in(items, run.graph.node_count());
+  const auto rank = std::ranges::lower_bound(run.ranks, part, {}, &trace::Rank::number);
   if (name == kStepList) {
     in.ForEachItem([&] { UnpackSteps(in, run.graph); });
-  } else if (name == kStatsList) {
-    in.ForEachItem([&] {
-      run.stats.push_back({in.Node().value_or(0),
-                           static_cast<int32_t>(part),
-                           {in.Int(), in.Int(), in.Int(), in.Int()}});
-    });
+  } else if (name == kStackList) {
+    in.ForEachItem([&] { UnpackStack(in, run.stacks); });
   } else if (name == kRecordList) {
     in.ForEachItem([&] { run.fusion_records.push_back(UnpackRecord(in)); });
+  } else if (rank == run.ranks.end() || rank->number != part) {
+    return false;
+  } else if (name == kKeptStepList) {
+    in.ForEachItem([&] { rank->steps.kept.push_back({in.Int(), in.Int()}); });
+  } else if (name == kSampleList) {
+    // Ranks are much alike, and growing each list would take as long as filling it.
+    if (rank != run.ranks.begin()) rank->samples.reserve(std::prev(rank)->samples.size());
+    in.ForEachItem([&] { UnpackSample(in, run.stacks.stack_count(), *rank); });
   }
   return in.is_finished();
 }

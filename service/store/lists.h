@@ -8,12 +8,14 @@
 #include <string_view>
 #include <vector>
 
-#include "service/run/run.h"
+#include "trace/run.h"
 
 namespace opblame::store {
 
 inline constexpr std::string_view kStepList = "steps";
-inline constexpr std::string_view kStatsList = "kernel_stats";
+inline constexpr std::string_view kStackList = "stacks";
+inline constexpr std::string_view kKeptStepList = "kept_steps";
+inline constexpr std::string_view kSampleList = "kernel_stats";
 inline constexpr std::string_view kRecordList = "fusion_records";
 
 // A row of `lists`.
@@ -25,11 +27,19 @@ struct ListRow {
   std::string items;
 };
 
-// The run's statistics, its fusion records numbered from `first_record`, and its graph's steps from
-// `first_step` on.
-std::vector<ListRow> PackLists(const Run& run, trace::StepId first_step, int64_t first_record);
+// How much the tables hold already of a run that is being added to.
+struct Written {
+  trace::NodeId node_count = 0;
+  trace::StepId step_count = 0;
+  trace::FrameId frame_count = 0;
+  trace::StackId stack_count = 1;  // The empty one is never written.
+  int64_t record_count = 0;
+};
 
-// Adds one row's items to `run`, which has its nodes. False if they do not fit.
-bool UnpackList(std::string_view name, int64_t part, std::string_view items, Run& run);
+// The rest of the run's steps and stacks, and all of its samples and fusion records.
+std::vector<ListRow> PackLists(const trace::Run& run, const Written& written);
+
+// Adds one row's items to `run`, which has all that they refer to. False if they do not fit.
+bool UnpackList(std::string_view name, int64_t part, std::string_view items, trace::Run& run);
 
 }  // namespace opblame::store

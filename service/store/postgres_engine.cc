@@ -29,7 +29,7 @@ SELECT set_config('synchronous_commit', 'on', true)
 absl::StatusOr<int64_t> PostgresVersionOf(Connection& connection) {
   ASSIGN_OR_RETURN(const std::optional<int64_t> version,
                    connection.QueryInt("SELECT greatest(version, 0) FROM opblame_schema"));
-  RETURN_IF_ERROR(CheckVersion(connection, version.value_or(0), std::ssize(PostgresMigrations())));
+  RETURN_IF_ERROR(CheckVersion(connection, version.value_or(0), PostgresSchema().version()));
   return version.value_or(0);
 }
 
@@ -43,12 +43,12 @@ absl::StatusOr<int64_t> VersionIfAny(Connection& connection) {
 }
 
 absl::Status MigratePostgres(Connection& connection) {
-  const auto migrations = PostgresMigrations();
+  const Schema schema = PostgresSchema();
   RETURN_IF_ERROR(connection.Script(kBeginWriting));
   RETURN_IF_ERROR(connection.Query("SELECT pg_advisory_xact_lock($1, 0)", {kSchemaLock}));
   // Another replica may have been first.
   ASSIGN_OR_RETURN(const int64_t version, VersionIfAny(connection));
-  for (const char* migration : migrations.subspan(version)) {
+  for (const char* migration : schema.ScriptsAfter(version)) {
     const absl::Status status = connection.Script(migration);
     if (absl::IsFailedPrecondition(status)) {
       return absl::FailedPreconditionError(fmt::format(
@@ -56,7 +56,7 @@ absl::Status MigratePostgres(Connection& connection) {
     }
     RETURN_IF_ERROR(status);
   }
-  RETURN_IF_ERROR(connection.Query("UPDATE opblame_schema SET version = $1", {migrations.size()}));
+  RETURN_IF_ERROR(connection.Query("UPDATE opblame_schema SET version = $1", {schema.version()}));
   return connection.Script("COMMIT");
 }
 
@@ -69,7 +69,7 @@ class PostgresEngine final : public Engine {
     connection->set_check(check);
     ASSIGN_OR_RETURN(const int64_t version, VersionIfAny(*connection));
     if (version == 0 && !create) return nullptr;
-    if (version < std::ssize(PostgresMigrations())) RETURN_IF_ERROR(MigratePostgres(*connection));
+    if (version < PostgresSchema().version()) RETURN_IF_ERROR(MigratePostgres(*connection));
     return connection;
   }
 

@@ -152,11 +152,82 @@ CREATE VIEW members AS
   WHERE kernel.kind = 'kernel' AND member.kind = 'operator';
 )sql";
 
+// As SQLite's version 3.
+constexpr const char* kPostgresVersion2 = R"sql(
+ALTER TABLE ranks ADD communication_ns BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE ranks ADD copy_ns BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE ranks ADD busy_compute_ns BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE ranks ADD exposed_communication_ns BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE ranks ADD exposed_copy_ns BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE ranks ADD idle_ns BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE ranks ADD step_source TEXT NOT NULL DEFAULT 'whole profile';
+ALTER TABLE ranks ADD step_count BIGINT NOT NULL DEFAULT 1;
+ALTER TABLE node_traits ADD function TEXT NOT NULL DEFAULT '';
+CREATE TABLE frames (
+  run_id BIGINT NOT NULL,
+  id     BIGINT NOT NULL,
+  kind   TEXT NOT NULL,
+  name   TEXT NOT NULL,
+  file   TEXT NOT NULL,
+  line   BIGINT NOT NULL,
+  detail TEXT NOT NULL,
+  PRIMARY KEY (run_id, id)
+);
+CREATE FUNCTION delete_frames() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+  DELETE FROM frames WHERE run_id = old.id;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER delete_frames AFTER DELETE ON runs FOR EACH ROW EXECUTE FUNCTION delete_frames();
+
+-- Replacing a view, unlike dropping it, keeps users' grants and the views that they built on it.
+CREATE OR REPLACE VIEW nodes AS
+  SELECT node.run_id, node.id, kind, text, op_type, role, model, compilation, module, match_key,
+         file, line, function
+  FROM node_rows AS node
+  JOIN node_traits AS traits ON traits.run_id = node.run_id AND traits.id = traits_id;
+CREATE VIEW stacks AS
+  SELECT run_id, first_id + place - 1 AS id, (item->0)::BIGINT AS parent_id,
+         (item->1)::BIGINT AS frame_id
+  FROM lists, jsonb_array_elements(items::jsonb) WITH ORDINALITY AS links (item, place)
+  WHERE name = 'stacks';
+CREATE VIEW samples AS
+  SELECT run_id, part AS rank, first_id + place - 1 AS id, (item->>0)::BIGINT AS node_id,
+         coalesce((item->5)::BIGINT, 0) AS stack_id,
+         CASE (item->6)::BIGINT WHEN 1 THEN 'communication' WHEN 2 THEN 'copy'
+                WHEN 3 THEN 'idle' ELSE 'compute' END AS activity,
+         CASE (item->7)::BIGINT WHEN 1 THEN 'forward' WHEN 2 THEN 'backward'
+                WHEN 3 THEN 'recompute' WHEN 4 THEN 'optimizer' ELSE '' END AS phase,
+         (item->1)::BIGINT AS run_count, (item->2)::BIGINT AS total_ns,
+         (item->3)::BIGINT AS min_ns, (item->4)::BIGINT AS max_ns
+  FROM lists, jsonb_array_elements(items::jsonb) WITH ORDINALITY AS elements (item, place)
+  WHERE name = 'kernel_stats';
+CREATE OR REPLACE VIEW kernel_stats AS
+  SELECT run_id, rank, node_id, sum(run_count)::BIGINT AS run_count,
+         sum(total_ns)::BIGINT AS total_ns, min(min_ns) AS min_ns, max(max_ns) AS max_ns
+  FROM samples WHERE activity = 'compute' GROUP BY run_id, rank, node_id;
+CREATE OR REPLACE VIEW kernels AS
+  SELECT runs.name AS run, nodes.id AS node_id, model, text AS name, op_type, role,
+         coalesce(timing.run_count, 0) AS run_count, coalesce(timing.total_ns, 0) AS total_ns,
+         min_ns, max_ns, input_bytes, output_bytes, weight_bytes, workspace_bytes, total_bytes
+  FROM runs
+  JOIN nodes ON nodes.run_id = runs.id AND kind = 'kernel'
+  LEFT JOIN (SELECT run_id, node_id, bool_or(activity = 'compute') AS computes,
+                    sum(run_count) FILTER (WHERE activity = 'compute') AS run_count,
+                    sum(total_ns) FILTER (WHERE activity = 'compute') AS total_ns,
+                    min(min_ns) FILTER (WHERE activity = 'compute') AS min_ns,
+                    max(max_ns) FILTER (WHERE activity = 'compute') AS max_ns
+             FROM samples GROUP BY run_id, node_id) AS timing
+    ON timing.run_id = runs.id AND timing.node_id = nodes.id
+  LEFT JOIN kernel_memory ON kernel_memory.run_id = runs.id AND kernel_memory.node_id = nodes.id
+  WHERE computes IS NOT FALSE;
+)sql";
+
 }  // namespace
 
-std::span<const char* const> PostgresMigrations() {
-  static constexpr std::array kMigrations = {kPostgresVersion1};
-  return kMigrations;
+Schema PostgresSchema() {
+  static constexpr std::array kScripts = {kPostgresVersion1, kPostgresVersion2};
+  return {1, kScripts};
 }
 
 }  // namespace opblame::store

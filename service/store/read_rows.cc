@@ -25,7 +25,18 @@ trace::Node TraitsIn(Row& row) {
           .role = ValueNamed<trace::Role>(kRoleNames, row.Text()),
           .scope = {row.Text(), row.Text(), row.Text()},
           .file = row.Text(),
-          .line = row.Int<int32_t>()};
+          .line = row.Int<int32_t>(),
+          .function = row.Text()};
+}
+
+trace::Rank RankIn(Row& row) {
+  trace::Rank rank = {row.Int<int32_t>(), row.String(), row.String(), row.Int<int32_t>(),
+                      row.String()};
+  rank.unjoined_ns = row.Int();
+  rank.wall = {row.Int(), row.Int(), row.Int(), row.Int()};
+  rank.steps = {ValueNamed<trace::StepSource>(kStepSourceNames, row.Text()),
+                std::max<int64_t>(row.Int(), 1)};
+  return rank;
 }
 
 }  // namespace
@@ -39,6 +50,8 @@ absl::Status RowReader::ReadAll() {
 absl::Status RowReader::ReadShared() {
   RETURN_IF_ERROR(ReadNodes());
   RETURN_IF_ERROR(ReadList(kStepList));
+  RETURN_IF_ERROR(ReadFrames());
+  RETURN_IF_ERROR(ReadList(kStackList));
   RETURN_IF_ERROR(ReadTable("problems", [&](Row& row) {
     row.Int();
     const parser::Problem problem = {row.String(), row.Int<uint64_t>(), row.String(), row.String(),
@@ -53,20 +66,23 @@ absl::Status RowReader::ReadShared() {
 
 absl::Status RowReader::ReadRanks(int32_t first, int32_t last) {
   RETURN_IF_ERROR(connection_.Query(
-      "SELECT * FROM ranks WHERE run_id = $1 AND rank BETWEEN $2 AND $3 ORDER BY rank",
-      {run_id_, first, last}, [&](Row& row) {
-        row.Int();
-        run_.ranks.push_back({row.Int<int32_t>(), row.String(), row.String(), row.Int<int32_t>(),
-                              row.String(), row.Int(), row.Int()});
-      }));
-  // With a thousand ranks, growing the list would take as long as filling it.
-  ASSIGN_OR_RETURN(const std::optional<int64_t> count,
-                   connection_.QueryInt("SELECT sum(item_count) FROM lists WHERE run_id = $1 AND "
-                                        "name = $2 AND part BETWEEN $3 AND $4",
-                                        {run_id_, kStatsList, first, last}));
-  run_.stats.reserve(
-      std::min<uint64_t>(count.value_or(0), run_.ranks.size() * run_.graph.node_count()));
-  return ReadList(kStatsList, first, last);
+      "SELECT rank, source, host, device, chip, unjoined_ns, busy_compute_ns, "
+      "exposed_communication_ns, exposed_copy_ns, idle_ns, step_source, step_count "
+      "FROM ranks WHERE run_id = $1 AND rank BETWEEN $2 AND $3 ORDER BY rank",
+      {run_id_, first, last}, [&](Row& row) { run_.ranks.push_back(RankIn(row)); }));
+  RETURN_IF_ERROR(ReadList(kKeptStepList, first, last));
+  return ReadList(kSampleList, first, last);
+}
+
+absl::Status RowReader::ReadFrames() {
+  bool fits = true;
+  RETURN_IF_ERROR(ReadTable("frames", [&](Row& row) {
+    const auto id = row.Int<trace::FrameId>();
+    const trace::Frame frame = {ValueNamed<trace::FrameKind>(kFrameKindNames, row.Text()),
+                                row.Text(), row.Text(), row.Int<int32_t>(), row.Text()};
+    fits = fits && run_.stacks.Intern(frame) == id;
+  }));
+  return fits ? absl::OkStatus() : Misfit("frames");
 }
 
 absl::Status RowReader::ReadNodes() {

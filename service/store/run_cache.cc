@@ -9,10 +9,17 @@ namespace {
 constexpr size_t kMaxRunCount = 1000;
 
 // Roughly: the graph does not say what its tables take.
-uint64_t BytesOf(const Run& run) {
-  uint64_t bytes = run.graph.node_count() * 160 + run.graph.step_count() * 32 +
-                   run.memory.capacity() * 48 + run.stats.capacity() * sizeof(KernelStats) +
-                   run.fusion_records.capacity() * sizeof(FusionRecord) + run.ranks.size() * 256;
+uint64_t BytesOf(const ingest::Run& run) {
+  uint64_t bytes =
+      run.graph.node_count() * 160 + run.graph.step_count() * 32 + run.memory.capacity() * 48 +
+      run.fusion_records.capacity() * sizeof(trace::FusionRecord) + run.stacks.stack_count() * 32;
+  for (const trace::Rank& rank : run.ranks)
+    bytes += 512 + rank.samples.capacity() * sizeof(trace::Sample) +
+             rank.step_ns.capacity() * sizeof(int64_t);
+  for (trace::FrameId id = 0; id < run.stacks.frame_count(); ++id) {
+    const trace::Frame& frame = run.stacks.frame(id);
+    bytes += 160 + frame.name.size() + frame.detail.size();
+  }
   for (trace::NodeId id = 0; id < run.graph.node_count(); ++id) {
     const trace::Node node = run.graph.node(id);
     bytes += node.text.size() + node.match_key.size();

@@ -62,19 +62,26 @@ absl::Status UpdateRun(sql::Connection& connection, int64_t id, const RunInfo& i
        info.problem_count, NewVersion(), id});
 }
 
-RunInfo Summarize(std::string_view name, const Run& run) {
+RunInfo Summarize(std::string_view name, const ingest::Run& run, trace::NodeId first_node) {
   RunInfo info = {
       .name = std::string(name),
       .format = run.format,
       .import_time = TimeText(absl::Now()),
       .rank_count = static_cast<int32_t>(run.ranks.size()),
   };
-  for (trace::NodeId id = 0; id < run.graph.node_count(); ++id) {
-    if (run.graph.kind(id) != trace::NodeKind::kKernel) continue;
+  std::vector<bool> computes(run.graph.node_count(), true);
+  for (const trace::Rank& rank : run.ranks) {
+    info.total_ns += rank.TotalNs(trace::Activity::kCompute);
+    for (const trace::Sample& sample : rank.samples) {
+      if (sample.kernel != trace::kNoNode)
+        computes[sample.kernel] = sample.activity == trace::Activity::kCompute;
+    }
+  }
+  for (trace::NodeId id = first_node; id < run.graph.node_count(); ++id) {
+    if (run.graph.kind(id) != trace::NodeKind::kKernel || !computes[id]) continue;
     ++info.kernel_count;
     if (run.graph.node(id).role == trace::Role::kFusion) ++info.fusion_count;
   }
-  for (const KernelStats& stats : run.stats) info.total_ns += stats.timing.total_ns;
   for (const parser::Problem& problem : run.problems.list()) {
     info.problem_count += static_cast<int64_t>(problem.count);
   }

@@ -33,8 +33,8 @@ absl::StatusOr<int64_t> InsertRun(sql::Connection& connection, const RunInfo& in
 
 absl::Status UpdateRun(sql::Connection& connection, int64_t id, const RunInfo& info);
 
-// What a store says of `run` if it is imported now.
-RunInfo Summarize(std::string_view name, const Run& run);
+// What a store says of `run` if it is imported now. Kernels count from `first_node` on.
+RunInfo Summarize(std::string_view name, const ingest::Run& run, trace::NodeId first_node = 0);
 
 // As `import_time` has it. Later times sort later.
 std::string TimeText(absl::Time time);

@@ -22,7 +22,7 @@ absl::Status NoSuchRun(std::string_view name) {
       fmt::format("there is no run named `{}`; `opblame runs` lists them", name));
 }
 
-absl::StatusOr<RunInfo> Write(Connection& connection, std::string_view name, const Run& run,
+absl::StatusOr<RunInfo> Write(Connection& connection, std::string_view name, const ingest::Run& run,
                               const PutOptions& options) {
   ASSIGN_OR_RETURN(const std::optional<RunRow> old, FindRun(connection, name));
   if (old) {
@@ -53,8 +53,8 @@ class SqlStore final : public Store {
     return status;
   }
 
-  absl::StatusOr<RunInfo> Put(std::string_view name, const Run& run, const PutOptions& options,
-                              const Check& check) override {
+  absl::StatusOr<RunInfo> Put(std::string_view name, const ingest::Run& run,
+                              const PutOptions& options, const Check& check) override {
     ASSIGN_OR_RETURN(const Pool::Lease connection, pool_.Take(Use::kWriting, true, check, name));
     RETURN_IF_ERROR(engine_->BeginWriting(*connection, name));
     ASSIGN_OR_RETURN(RunInfo info, Write(*connection, name, run, options));
@@ -74,7 +74,8 @@ class SqlStore final : public Store {
     RETURN_IF_ERROR(engine_->BeginReading(*connection));
     ASSIGN_OR_RETURN(const std::optional<RunRow> row, FindRun(*connection, name));
     if (!row) return NoSuchRun(name);
-    auto stored = std::make_shared<StoredRun>(StoredRun{row->info, {.format = row->info.format}});
+    auto stored = std::make_shared<StoredRun>(StoredRun{row->info});
+    stored->run.format = row->info.format;
     RETURN_IF_ERROR(RowReader(*connection, row->id, stored->run).ReadAll());
     cache_.Keep(stored, row->version);
     return stored;

@@ -38,19 +38,25 @@ absl::StatusOr<int64_t> VersionOf(Connection& connection) {
     return absl::FailedPreconditionError(
         fmt::format("{} is another program's database; give --db a new file", connection.name()));
   }
-  RETURN_IF_ERROR(CheckVersion(connection, version, std::ssize(SqliteMigrations())));
+  if (version < SqliteSchema().first_version) {
+    return absl::FailedPreconditionError(
+        fmt::format("{} has schema version {}, which no release wrote; open it once with opblame "
+                    "1.0.0, or give --db a new file",
+                    connection.name(), version));
+  }
+  RETURN_IF_ERROR(CheckVersion(connection, version, SqliteSchema().version()));
   return version;
 }
 
 absl::Status Migrate(Connection& connection) {
-  const auto migrations = SqliteMigrations();
+  const Schema schema = SqliteSchema();
   RETURN_IF_ERROR(connection.Script("BEGIN IMMEDIATE"));
   ASSIGN_OR_RETURN(const int64_t version, VersionOf(connection));  // Another may have been first.
-  for (const char* migration : migrations.subspan(version))
+  for (const char* migration : schema.ScriptsAfter(version))
     RETURN_IF_ERROR(connection.Script(migration));
   return connection.Script(
       fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", kApplicationId,
-                  migrations.size()));
+                  schema.version()));
 }
 
 // With a write-ahead log, readers never wait for an import. SQLite does not wait its turn to switch
@@ -100,7 +106,7 @@ class SqliteEngine final : public Engine {
         database.Script("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864"));
     // Not only when new: a copy made by VACUUM INTO has none.
     if (create) RETURN_IF_ERROR(UseWriteAheadLog(database));
-    if (version < std::ssize(SqliteMigrations())) RETURN_IF_ERROR(Migrate(database));
+    if (version < SqliteSchema().version()) RETURN_IF_ERROR(Migrate(database));
     was_there_ = true;
     return std::make_unique<sqlite::Database>(std::move(database));
   }

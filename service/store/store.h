@@ -10,7 +10,7 @@
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
-#include "service/run/run.h"
+#include "service/ingest/run.h"
 #include "service/store/check.h"
 
 namespace opblame::store {
@@ -29,7 +29,7 @@ struct RunInfo {
 
 struct StoredRun {
   RunInfo info;
-  Run run;
+  ingest::Run run;
 };
 
 // What to do if the name is in use.
@@ -57,7 +57,7 @@ class Store {
   virtual absl::Status Prepare(const Check& check) = 0;
 
   // Keeps all of `run` durably, or nothing. Returns what then has that name.
-  virtual absl::StatusOr<RunInfo> Put(std::string_view name, const Run& run,
+  virtual absl::StatusOr<RunInfo> Put(std::string_view name, const ingest::Run& run,
                                       const PutOptions& options, const Check& check) = 0;
 
   virtual absl::StatusOr<std::shared_ptr<const StoredRun>> Get(std::string_view name,

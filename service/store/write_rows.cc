@@ -18,17 +18,18 @@ using trace::NodeId;
 
 auto TraitsOf(const trace::Node& node) {
   return std::tuple(node.kind, node.op_type, node.role, node.scope.model, node.scope.compilation,
-                    node.scope.module, node.file, node.line);
+                    node.scope.module, node.file, node.line, node.function);
 }
 
-absl::Status WriteNodes(Connection& connection, int64_t run_id, const Run& run, NodeId first) {
+absl::Status WriteNodes(Connection& connection, int64_t run_id, const ingest::Run& run,
+                        NodeId first) {
   Inserter traits(connection, "node_traits");
   Inserter nodes(connection, "node_rows");
   // Traits have the id of the first node with them.
   absl::flat_hash_map<decltype(TraitsOf({})), NodeId> traits_ids;
   // Looked up one by one, a million sizes would each wait for memory.
   constexpr NodeId kLookahead = 16;
-  std::vector<const Memory*> sizes(run.graph.node_count() + kLookahead);
+  std::vector<const trace::Memory*> sizes(run.graph.node_count() + kLookahead);
   for (const auto& [id, memory] : run.memory) sizes[id] = &memory;
   for (NodeId id = first; id < run.graph.node_count(); ++id) {
     const trace::Node node = run.graph.node(id);
@@ -36,7 +37,7 @@ absl::Status WriteNodes(Connection& connection, int64_t run_id, const Run& run, 
     if (traits_id == id) {
       traits.Add({run_id, id, kKindNames[static_cast<size_t>(node.kind)], node.op_type,
                   kRoleNames[static_cast<size_t>(node.role)], node.scope.model,
-                  node.scope.compilation, node.scope.module, node.file, node.line});
+                  node.scope.compilation, node.scope.module, node.file, node.line, node.function});
     }
     const auto key = node.match_key == node.text ? std::nullopt : std::optional(node.match_key);
     __builtin_prefetch(sizes[id + kLookahead]);
@@ -52,16 +53,31 @@ absl::Status WriteNodes(Connection& connection, int64_t run_id, const Run& run, 
   return nodes.Finish();
 }
 
-absl::Status WriteRanks(Connection& connection, int64_t run_id, const Run& run) {
+absl::Status WriteRanks(Connection& connection, int64_t run_id, const ingest::Run& run) {
   Inserter rows(connection, "ranks");
-  for (const Rank& rank : run.ranks) {
-    rows.Add({run_id, rank.number, rank.source, rank.host, rank.device, rank.chip, rank.total_ns,
-              rank.unjoined_ns});
+  for (const trace::Rank& rank : run.ranks) {
+    const auto& [compute_ns, exposed_communication_ns, exposed_copy_ns, idle_ns] = rank.wall;
+    rows.Add({run_id, rank.number, rank.source, rank.host, rank.device, rank.chip,
+              rank.TotalNs(trace::Activity::kCompute), rank.unjoined_ns,
+              rank.TotalNs(trace::Activity::kCommunication), rank.TotalNs(trace::Activity::kCopy),
+              compute_ns, exposed_communication_ns, exposed_copy_ns, idle_ns,
+              kStepSourceNames[static_cast<size_t>(rank.steps.source)], rank.steps.count});
   }
   return rows.Finish();
 }
 
-absl::Status WriteRemarks(Connection& connection, int64_t run_id, const Run& run) {
+absl::Status WriteFrames(Connection& connection, int64_t run_id, const trace::Stacks& stacks,
+                         trace::FrameId first) {
+  Inserter rows(connection, "frames");
+  for (trace::FrameId id = first; id < stacks.frame_count(); ++id) {
+    const trace::Frame& frame = stacks.frame(id);
+    rows.Add({run_id, id, kFrameKindNames[static_cast<size_t>(frame.kind)], frame.name, frame.file,
+              frame.line, frame.detail});
+  }
+  return rows.Finish();
+}
+
+absl::Status WriteRemarks(Connection& connection, int64_t run_id, const ingest::Run& run) {
   Inserter problems(connection, "problems");
   for (int64_t id = 0; const parser::Problem& problem : run.problems.list()) {
     problems.Add(
@@ -75,12 +91,12 @@ absl::Status WriteRemarks(Connection& connection, int64_t run_id, const Run& run
 
 }  // namespace
 
-absl::Status WriteRows(Connection& connection, int64_t run_id, const Run& run,
+absl::Status WriteRows(Connection& connection, int64_t run_id, const ingest::Run& run,
                        const Written& written) {
   // On another core, while the database takes the nodes.
-  std::future<std::vector<ListRow>> lists =
-      std::async([&] { return PackLists(run, written.step_count, written.record_count); });
+  std::future<std::vector<ListRow>> lists = std::async([&] { return PackLists(run, written); });
   RETURN_IF_ERROR(WriteNodes(connection, run_id, run, written.node_count));
+  RETURN_IF_ERROR(WriteFrames(connection, run_id, run.stacks, written.frame_count));
   RETURN_IF_ERROR(WriteRanks(connection, run_id, run));
   RETURN_IF_ERROR(WriteRemarks(connection, run_id, run));
   for (const ListRow& row : lists.get()) {

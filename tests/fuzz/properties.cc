@@ -40,7 +40,7 @@ void Require(bool holds, std::string_view promise) {
   std::abort();
 }
 
-void CheckRun(const Run& run) {
+void CheckRun(const ingest::Run& run) {
   for (trace::NodeId id = 0; id < run.graph.node_count(); ++id) {
     const trace::Node node = run.graph.node(id);
     CheckTexts({node.text, node.op_type, node.scope.model, node.scope.compilation,
@@ -54,7 +54,7 @@ void CheckRun(const Run& run) {
   CheckTexts({run.format});
 
   std::map<int32_t, int64_t> left_ns;
-  for (const Rank& rank : run.ranks) {
+  for (const trace::Rank& rank : run.ranks) {
     CheckTexts({rank.source, rank.host, rank.chip});
     Require(left_ns.empty() || left_ns.rbegin()->first < rank.number, "ranks are in order");
     left_ns[rank.number] = rank.total_ns;

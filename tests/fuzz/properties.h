@@ -8,13 +8,13 @@
 #include "parser/aoa/rules.h"
 #include "parser/layout/records.h"
 #include "parser/xla/module.h"
-#include "service/run/run.h"
+#include "service/ingest/run.h"
 
 namespace opblame::fuzz {
 
 void Require(bool holds, std::string_view promise);
 
-void CheckRun(const Run& run);
+void CheckRun(const ingest::Run& run);
 void CheckCsv(std::string_view text);
 void CheckJson(std::string_view text);
 void CheckModule(const parser::xla::Module& module);

@@ -49,7 +49,7 @@ template <const ingest::Format& kFormat>
 void Import(Files files) {
   const std::vector<File> own = kFormat.select(files);
   if (own.empty()) return;
-  if (const absl::StatusOr<Run> run = kFormat.read(own); run.ok()) CheckRun(*run);
+  if (const absl::StatusOr<ingest::Run> run = kFormat.read(own); run.ok()) CheckRun(*run);
 }
 
 absl::Status Export(const msprof::Capture& capture) {
@@ -68,7 +68,7 @@ absl::Status Export(const msprof::Capture& capture) {
 
 void ReadCaptures(Files files) {
   const std::vector<msprof::CaptureFiles> captures = msprof::FindCaptures(files);
-  if (const absl::StatusOr<Run> run = ingest::ReadRawCaptures(captures, Export); run.ok())
+  if (const absl::StatusOr<ingest::Run> run = ingest::ReadRawCaptures(captures, Export); run.ok())
     CheckRun(*run);
 }
 

@@ -5,7 +5,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "parser/inductor/internal/kernel_names.h"
+#include "parser/inductor/kernel_names.h"
 
 namespace opblame::parser::inductor::internal {
 namespace {

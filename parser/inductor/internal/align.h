@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "parser/inductor/kineto.h"
+#include "parser/inductor/join.h"
 #include "parser/inductor/log.h"
 
 namespace opblame::parser::inductor::internal {

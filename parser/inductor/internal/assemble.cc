@@ -8,7 +8,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "parser/inductor/internal/kernel_names.h"
+#include "parser/inductor/kernel_names.h"
 
 namespace opblame::parser::inductor::internal {
 namespace {
@@ -179,8 +179,8 @@ class Assembler {
   }
 
   static Source SourceOf(const UserStack& stack, std::string module, bool inferred = false) {
-    return {stack.user->file,    stack.user->line,  stack.user->code,
-            Joined(stack.calls), std::move(module), inferred};
+    return {stack.user->file,  stack.user->line, stack.user->code,    Joined(stack.calls),
+            std::move(module), inferred,         stack.user->function};
   }
 
   void LocatePreGrad() {

@@ -1,14 +1,15 @@
 // web/run_model.js reads the rows that are written here.
 #include "service/report/html/run_page.h"
 
+#include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <set>
 #include <unordered_map>
 
 #include "service/report/html/assets.h"
 #include "service/report/html/json.h"
 #include "service/report/html/page.h"
+#include "trace/attribution.h"
 
 namespace opblame::html {
 namespace {
@@ -25,7 +26,6 @@ class Numbering {
     if (is_new) values_.push_back(value);
     return found->second;
   }
-  int64_t OrNone(std::optional<Value> value) { return value ? (*this)(*value) : -1; }
 
   const std::vector<Value>& values() const { return values_; }
 
@@ -43,11 +43,17 @@ std::string_view NameOf(NodeKind kind) {
 // The page gets only the nodes that it names, so one model's page says nothing of another.
 class Writer {
  public:
-  explicit Writer(const stacks::Profile& profile) : profile_(profile), graph_(*profile.graph) {}
+  explicit Writer(const report::Picture& picture)
+      : picture_(picture),
+        graph_(picture.selection.graph()),
+        kernels_(picture.selection.kernels()) {
+    std::ranges::sort(kernels_,
+                      [&](NodeId a, NodeId b) { return picture.selection.Precedes(a, b); });
+  }
 
   RunPage Run() && {
-    WriteInput(profile_.input, json_.Open('{').Key("input"));
-    WriteProblems(profile_.problems, json_.Key("problems"));
+    WriteInput(picture_.input, json_.Open('{').Key("input"));
+    WriteProblems(picture_.problems, json_.Key("problems"));
     WriteKernels();
     WriteShares();
     NameStatements();
@@ -62,23 +68,32 @@ class Writer {
   }
 
  private:
+  int64_t NumberOrNone(NodeId id) { return id == trace::kNoNode ? -1 : nodes_(id); }
+
   void WriteKernels() {
     json_.Key("kernels").Open('[');
-    for (const auto& [id, timing, memory_bytes] : profile_.kernels) {
-      json_.Row(nodes_(id), strings_(stacks::NameOf(graph_.node(id).role)), timing.run_count,
-                timing.total_ns, timing.min_ns, timing.max_ns, memory_bytes);
+    for (const NodeId id : kernels_) {
+      const trace::Durations& time = picture_.selection.TimeOf(id);
+      json_.Row(nodes_(id), strings_(report::NameOf(graph_.node(id).role)), time.count,
+                time.total_ns, time.min_ns, time.max_ns,
+                picture_.selection.run().MemoryOf(id).total_bytes);
     }
     json_.Close(']');
   }
 
   void WriteShares() {
     json_.Key("shares").Open('[');
-    for (const stacks::Kernel& kernel : profile_.kernels) {
-      for (const stacks::Share& share : stacks::SharesOf(graph_, kernel)) {
-        const std::vector<std::string_view> modules = stacks::ModulesOf(graph_, share);
-        const int64_t line = nodes_.OrNone(share.line);
-        json_.Row(nodes_(kernel.id), line, nodes_.OrNone(share.op),
-                  strings_(modules.empty() ? "" : modules.back()), share.ns);
+    const std::vector<trace::Cost> costs = CostsOf(picture_.selection);
+    for (const NodeId kernel : kernels_) {
+      for (const trace::Cost& cost :
+           std::ranges::equal_range(costs, kernel, {}, &trace::Cost::kernel)) {
+        for (const trace::Share& share : attribution_.Split(cost)) {
+          const std::vector<std::string_view> modules = trace::ModulesAround(share.module);
+          const int64_t line = NumberOrNone(share.line);
+          json_.Row(nodes_(kernel), line, NumberOrNone(share.op),
+                    strings_(modules.empty() ? "" : modules.back()), share.ns,
+                    &cost - costs.data());
+        }
       }
     }
     json_.Close(']');
@@ -87,8 +102,7 @@ class Writer {
   // A statement such as a graph break leads to no kernel, but explains those around it.
   void NameStatements() {
     std::set<std::string_view> models;
-    for (const stacks::Kernel& kernel : profile_.kernels)
-      models.insert(graph_.node(kernel.id).scope.model);
+    for (const NodeId kernel : kernels_) models.insert(graph_.node(kernel).scope.model);
     for (NodeId id = 0; id < graph_.node_count(); ++id) {
       if (graph_.kind(id) == NodeKind::kStatement && models.contains(graph_.node(id).scope.model))
         nodes_(id);
@@ -122,8 +136,10 @@ class Writer {
     json_.Close(']');
   }
 
-  const stacks::Profile& profile_;
+  const report::Picture& picture_;
   const trace::Graph& graph_;
+  std::vector<NodeId> kernels_;  // Costliest first.
+  trace::Attribution attribution_{graph_, picture_.selection.run().stacks};
   Json json_;
   Numbering<NodeId> nodes_;
   Numbering<std::string_view> strings_;
@@ -131,6 +147,6 @@ class Writer {
 
 }  // namespace
 
-RunPage MakeRunPage(const stacks::Profile& profile) { return Writer(profile).Run(); }
+RunPage MakeRunPage(const report::Picture& picture) { return Writer(picture).Run(); }
 
 }  // namespace opblame::html

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "service/stacks/stacks.h"
+#include "service/report/picture.h"
 #include "trace/graph.h"
 
 namespace opblame::html {
@@ -17,6 +17,6 @@ struct RunPage {
   std::vector<trace::NodeId> lines;  // The source lines that it shows.
 };
 
-RunPage MakeRunPage(const stacks::Profile& profile);
+RunPage MakeRunPage(const report::Picture& picture);
 
 }  // namespace opblame::html

@@ -8,7 +8,8 @@ cc_library(
     visibility = ["//service:friends"],
     deps = [
         "//printer",
-        "//service/stacks",
+        "//proto:pprof",
+        "//service/report:picture",
         "//trace",
         "@system_libs//:absl",
         "@system_libs//:fmt",

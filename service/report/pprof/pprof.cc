@@ -1,148 +1,119 @@
 #include "service/report/pprof/pprof.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <tuple>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
-#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/gzip_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
+#include "pprof/v1/profile.pb.h"
 #include "printer/text.h"
+#include "trace/blame.h"
 
 namespace opblame::pprof {
 namespace {
 
-// The few fields that are needed do not warrant a copy of the format's .proto file.
-class Message {
- public:
-  Message& Number(int field, uint64_t value) {
-    Varint(field << 3);
-    Varint(value);
-    return *this;
-  }
-  Message& Bytes(int field, std::string_view value) {
-    Varint(field << 3 | 2);
-    Varint(value.size());
-    bytes_ += value;
-    return *this;
-  }
-  Message& Nested(int field, const Message& value) { return Bytes(field, value.bytes_); }
-
-  const std::string& bytes() const { return bytes_; }
-
- private:
-  void Varint(uint64_t value) {
-    for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
-    bytes_ += static_cast<char>(value);
-  }
-
-  std::string bytes_;
-};
-
-// Field numbers, as in pprof's profile/encode.go.
-constexpr int kProfileSampleType = 1, kProfileSample = 2, kProfileMapping = 3, kProfileLocation = 4,
-              kProfileFunction = 5, kProfileString = 6, kProfileComment = 13,
-              kProfileDefaultType = 14;
-constexpr int kTypeName = 1, kTypeUnit = 2;
-constexpr int kSampleLocation = 1, kSampleValue = 2, kSampleLabel = 3;
-constexpr int kLabelKey = 1, kLabelText = 2;
-constexpr int kId = 1;  // Of a mapping, a location and a function.
-constexpr int kMappingFile = 5, kMappingHasFunctions = 7, kMappingHasFiles = 8,
-              kMappingHasLines = 9;
-constexpr int kLocationMapping = 2, kLocationLine = 4;
-constexpr int kLineFunction = 1, kLineNumber = 2;
-constexpr int kFunctionName = 2, kFunctionFile = 4;
+using Profile = ::pprof::v1::Profile;
 
 constexpr uint64_t kOnlyMapping = 1;
 
 class Encoder {
  public:
-  explicit Encoder(const stacks::Profile& profile) : profile_(profile), graph_(*profile.graph) {
+  explicit Encoder(const report::Picture& picture)
+      : picture_(picture),
+        graph_(picture.selection.graph()),
+        stacks_(picture.selection.run().stacks),
+        attribution_(graph_, stacks_) {
     String("");  // The format reserves index 0.
   }
 
-  std::string Run() && {
-    AddSampleType("origins", "count");
-    AddSampleType("time", "nanoseconds");
-    const bool is_timed = std::ranges::any_of(
-        profile_.kernels, [](const stacks::Kernel& kernel) { return kernel.timing.total_ns > 0; });
-    out_.Number(kProfileDefaultType, String(is_timed ? "time" : "origins"));
-    // Without this, pprof would look for a binary in which to find the names.
-    out_.Nested(kProfileMapping, Message()
-                                     .Number(kId, kOnlyMapping)
-                                     .Number(kMappingFile, String(profile_.input.format()))
-                                     .Number(kMappingHasFunctions, 1)
-                                     .Number(kMappingHasFiles, 1)
-                                     .Number(kMappingHasLines, 1));
+  Profile Run() && {
+    AddValueType("origins", "count");
+    AddValueType("time", "nanoseconds");
+    out_.set_default_value_type(
+        String(picture_.selection.NsOf(trace::Activity::kCompute) > 0 ? "time" : "origins"));
+    Profile::Mapping& mapping = *out_.add_mappings();
+    mapping.set_id(kOnlyMapping);
+    mapping.set_file(String(picture_.input.format()));
+    mapping.set_has_functions(true);
+    mapping.set_has_files(true);
+    mapping.set_has_lines(true);
     AddComments();
-    for (const stacks::Kernel& kernel : profile_.kernels) {
-      const std::vector<stacks::Share> shares = stacks::SharesOf(graph_, kernel);
-      for (const stacks::Share& share : shares) AddSample(kernel, share, shares.size() > 1);
+    for (const trace::Cost& cost : CostsOf(picture_.selection)) {
+      const std::vector<trace::Share> shares = attribution_.Split(cost);
+      for (const trace::Share& share : shares) AddSample(cost, share, shares.size() > 1);
     }
-    return out_.bytes();
+    return std::move(out_);
   }
 
  private:
   // pprof prints names to a terminal as they are, so they are escaped here.
-  uint64_t String(std::string_view text) {
+  int64_t String(std::string_view text) {
     const auto [found, is_new] = strings_.try_emplace(std::string(text), strings_.size());
-    if (is_new) out_.Bytes(kProfileString, printer::Escape(text));
+    if (is_new) out_.add_strings(printer::Escape(text));
     return found->second;
   }
 
   // A location, and a function with the same id.
   uint64_t Frame(std::string_view name, std::string_view file = "", int32_t line = 0) {
-    const uint64_t name_index = String(name);
-    const uint64_t file_index = String(file);
+    const int64_t name_index = String(name);
+    const int64_t file_index = String(file);
     const auto [found, is_new] =
         frames_.try_emplace(std::tuple(name_index, file_index, line), frames_.size() + 1);
     const uint64_t id = found->second;
     if (!is_new) return id;
-    out_.Nested(kProfileFunction, Message()
-                                      .Number(kId, id)
-                                      .Number(kFunctionName, name_index)
-                                      .Number(kFunctionFile, file_index));
-    const Message place = Message().Number(kLineFunction, id).Number(kLineNumber, line);
-    out_.Nested(kProfileLocation, Message()
-                                      .Number(kId, id)
-                                      .Number(kLocationMapping, kOnlyMapping)
-                                      .Nested(kLocationLine, place));
+    Profile::Function& function = *out_.add_functions();
+    function.set_id(id);
+    function.set_name(name_index);
+    function.set_file(file_index);
+    Profile::Location& location = *out_.add_locations();
+    location.set_id(id);
+    location.set_mapping_id(kOnlyMapping);
+    Profile::Line& place = *location.add_lines();
+    place.set_function_id(id);
+    place.set_number(line);
     return id;
   }
 
-  void AddSampleType(std::string_view name, std::string_view unit) {
-    out_.Nested(kProfileSampleType,
-                Message().Number(kTypeName, String(name)).Number(kTypeUnit, String(unit)));
+  void AddValueType(std::string_view name, std::string_view unit) {
+    Profile::ValueType& type = *out_.add_value_types();
+    type.set_name(String(name));
+    type.set_unit(String(unit));
   }
 
   void AddComments() {
-    const auto add = [&](std::string_view text) { out_.Number(kProfileComment, String(text)); };
+    const auto add = [&](std::string_view text) { out_.add_comments(String(text)); };
     add("Only kernels are timed. A shared one is split evenly, so other times are estimates.");
-    for (const std::string& note : profile_.input.notes()) add(note);
-    for (const v1::Problem& problem : profile_.problems)
+    for (const std::string& note : picture_.input.notes()) add(note);
+    for (const v1::Problem& problem : picture_.problems)
       add(fmt::format("warning: {} ({} × {})", problem.message(), problem.count(), problem.kind()));
   }
 
   // Leaf first.
-  std::vector<uint64_t> Stack(const trace::Node& kernel, const stacks::Share& share) {
+  std::vector<uint64_t> Stack(const trace::Cost& cost, const trace::Share& share) {
+    const trace::Node kernel = graph_.node(cost.kernel);
     std::vector<uint64_t> stack = {Frame(kernel.text)};
-    if (share.op && graph_.node(*share.op).text != kernel.text)
-      stack.push_back(Frame(graph_.node(*share.op).text));
-    if (share.line) {
-      const trace::Node line = graph_.node(*share.line);
+    if (share.op != trace::kNoNode && graph_.node(share.op).text != kernel.text)
+      stack.push_back(Frame(graph_.node(share.op).text));
+    const trace::FrameId function = attribution_.CallerOf(cost).function;
+    if (share.line != trace::kNoNode) {
+      const trace::Node line = graph_.node(share.line);
       stack.push_back(Frame(
           fmt::format("{}:{}{}{}", line.file, line.line, line.text.empty() ? "" : " ", line.text),
           line.file, line.line));
-    }
-    if (!share.op && !share.line) {
+    } else if (function != trace::kNoFrame) {
+      // With its line, pprof would show a function's time as that of its `def`.
+      const trace::Frame& frame = stacks_.frame(function);
+      stack.push_back(Frame(fmt::format("{}({}): {}", frame.file, frame.line, frame.name),
+                            frame.file, frame.kind == trace::FrameKind::kLine ? frame.line : 0));
+    } else if (share.op == trace::kNoNode) {
       stack.push_back(Frame(kernel.role == trace::Role::kInserted ? "(inserted by the compiler)"
                                                                   : "(no recorded origin)"));
     }
-    const std::vector<std::string_view> modules = stacks::ModulesOf(graph_, share);
+    const std::vector<std::string_view> modules = trace::ModulesAround(share.module);
     // pprof merges frames by name, and the slash tells a module from an operator.
     for (size_t i = modules.size(); i-- > 0;)
       stack.push_back(Frame(fmt::format("{}/", modules[i])));
@@ -151,40 +122,43 @@ class Encoder {
     return stack;
   }
 
-  void AddSample(const stacks::Kernel& kernel, const stacks::Share& share, bool is_estimate) {
-    const trace::Node node = graph_.node(kernel.id);
-    Message sample;
-    for (const uint64_t frame : Stack(node, share)) sample.Number(kSampleLocation, frame);
-    sample.Number(kSampleValue, 1).Number(kSampleValue, share.ns);
-    const auto label = [&](std::string_view key, std::string_view text) {
-      sample.Nested(kSampleLabel,
-                    Message().Number(kLabelKey, String(key)).Number(kLabelText, String(text)));
+  void AddSample(const trace::Cost& cost, const trace::Share& share, bool is_estimate) {
+    Profile::Sample& sample = *out_.add_samples();
+    for (const uint64_t frame : Stack(cost, share)) sample.add_location_ids(frame);
+    sample.add_values(1);
+    sample.add_values(share.ns);
+    const auto add_label = [&](std::string_view key, std::string_view text) {
+      Profile::Label& label = *sample.add_labels();
+      label.set_key(String(key));
+      label.set_text(String(text));
     };
-    label("role", stacks::NameOf(node.role));
-    label("time", is_estimate ? "estimated" : "measured");
-    out_.Nested(kProfileSample, sample);
+    add_label("role", report::NameOf(graph_.node(cost.kernel).role));
+    add_label("time", is_estimate ? "estimated" : "measured");
+    if (cost.phase != trace::Phase::kUnknown) add_label("phase", NameOf(cost.phase));
   }
 
-  const stacks::Profile& profile_;
+  const report::Picture& picture_;
   const trace::Graph& graph_;
-  Message out_;  // Fields may come in any order, so each is written when it is first needed.
-  absl::flat_hash_map<std::string, uint64_t> strings_;
-  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, int32_t>, uint64_t> frames_;
+  const trace::Stacks& stacks_;
+  trace::Attribution attribution_;
+  Profile out_;
+  absl::flat_hash_map<std::string, int64_t> strings_;
+  absl::flat_hash_map<std::tuple<int64_t, int64_t, int32_t>, uint64_t> frames_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::string> Encode(const stacks::Profile& profile) {
+absl::StatusOr<std::string> Encode(const report::Picture& picture) {
   namespace io = google::protobuf::io;
-  const std::string plain = Encoder(profile).Run();
-  if (plain.size() > INT32_MAX)
+  const Profile profile = Encoder(picture).Run();
+  if (profile.ByteSizeLong() > INT32_MAX)
     return absl::ResourceExhaustedError("the profile would be over 2 GiB; choose one model");
   std::string packed;
   {
     io::StringOutputStream file(&packed);
     io::GzipOutputStream gzip(&file);
-    io::CodedOutputStream(&gzip).WriteString(plain);
-    if (!gzip.Close()) return absl::InternalError("the profile could not be compressed");
+    if (!profile.SerializeToZeroCopyStream(&gzip) || !gzip.Close())
+      return absl::InternalError("the profile could not be compressed");
   }
   return packed;
 }

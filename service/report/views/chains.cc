@@ -8,6 +8,7 @@
 
 #include "printer/outline.h"
 #include "service/report/views/common.h"
+#include "service/report/views/kernel_names.h"
 #include "service/report/views/words.h"
 
 namespace opblame::views {
@@ -27,6 +28,52 @@ struct Walk {
   const v1::Step& step(int i) const { return chain->steps(is_backward ? length() - 1 - i : i); }
 };
 
+// "aten::mm(f32[8,4], f32[4,2])". Backward work also names its forward operator.
+std::string OperatorOf(const v1::Caller& caller) {
+  std::string text;
+  for (const v1::Frame& frame : caller.frames()) {
+    if (frame.kind() != v1::FRAME_KIND_OPERATOR) continue;
+    text = text.empty() ? frame.name() : fmt::format("{} for {}", frame.name(), text);
+    if (&frame == &*caller.frames().rbegin() && !frame.detail().empty())
+      text += fmt::format(" ({})", frame.detail());
+  }
+  return text;
+}
+
+Doc CallerTable(const v1::Explanation& explanation, int width) {
+  if (explanation.callers().empty()) return {};
+  const auto column = [](std::string heading) {
+    return printer::Column{.heading = std::move(heading),
+                           .shrink = printer::Shrink::kReluctantly,
+                           .drop_if_empty = true};
+  };
+  printer::Table table({NumberColumn("time"),
+                        NumberColumn("runs"),
+                        {.heading = "phase", .drop_if_empty = true},
+                        column("module"),
+                        column("function"),
+                        column("operator")});
+  for (const v1::Caller& caller : explanation.callers()) {
+    std::vector<std::string_view> modules;
+    std::string function;
+    for (const v1::Frame& frame : caller.frames()) {
+      if (frame.kind() == v1::FRAME_KIND_MODULE) modules.emplace_back(frame.name());
+      if (frame.has_source())
+        function =
+            fmt::format("{}({}): {}", frame.source().file(), frame.source().line(), frame.name());
+    }
+    table.AddRow({{Duration(caller.total_ns()), Style::kNumber},
+                  Number(caller.run_count()),
+                  NameOf(caller.phase()),
+                  {fmt::to_string(fmt::join(modules, "/")), Style::kName},
+                  {function, Style::kLocation},
+                  OperatorOf(caller)});
+  }
+  const int64_t more = explanation.caller_count() - explanation.callers_size();
+  return Lines({Styled(Style::kMuted, "called from"), table.ToDoc(width),
+                more > 0 ? Remark(fmt::format("and {} more", Number(more))) : Doc()});
+}
+
 class ExplanationView {
  public:
   ExplanationView(const v1::Explanation& explanation, int64_t total_ns)
@@ -34,7 +81,7 @@ class ExplanationView {
     for (const v1::Kernel& kernel : explanation.kernels()) kernels_[kernel.node_id()] = &kernel;
   }
 
-  Doc ToDoc() const {
+  Doc ToDoc(int width) const {
     const v1::Node& subject = explanation_.subject();
     std::vector<Doc> branches = Branches(explanation_.chains_into(), true);
     for (Doc& branch : Branches(explanation_.chains_out_of(), false))
@@ -47,7 +94,8 @@ class ExplanationView {
         Lines({Facts(subject),
                branches.empty() && !explanation_.truncated() ? NoOrigin(subject) : Doc()});
     return Lines({printer::Outline(Lines({head, facts}), std::move(branches)),
-                  explanation_.truncated() ? Remark("There are more chains than these.") : Doc()});
+                  explanation_.truncated() ? Remark("There are more chains than these.") : Doc(),
+                  CallerTable(explanation_, width)});
   }
 
  private:
@@ -56,7 +104,7 @@ class ExplanationView {
     return found == kernels_.end() ? nullptr : found->second;
   }
 
-  static Doc Title(const v1::Node& node) {
+  Doc Title(const v1::Node& node) const {
     if (node.kind() == v1::NODE_KIND_SOURCE_LINE) {
       return {Styled(Style::kLocation, Location(node.source())), node.text().empty() ? "" : "  ",
               node.text()};
@@ -64,7 +112,9 @@ class ExplanationView {
     const std::string_view noun = node.kind() == v1::NODE_KIND_KERNEL     ? "kernel "
                                   : node.kind() == v1::NODE_KIND_OPERATOR ? "operator "
                                                                           : "";
-    Doc title = {noun, Styled(Style::kName, node.text())};
+    Doc title = {noun, Styled(Style::kName, node.id() == explanation_.subject().id()
+                                                ? node.text()
+                                                : ShortKernelName(node.text()))};
     if (!node.op_type().empty()) title << " " << Styled(Style::kType, {"(", node.op_type(), ")"});
     return title;
   }
@@ -158,10 +208,10 @@ class ExplanationView {
 
 }  // namespace
 
-Doc View(const v1::ListChainsResponse& response, int /*width*/) {
+Doc View(const v1::ListChainsResponse& response, int width) {
   std::vector<Doc> sections;
   for (const v1::Explanation& explanation : response.explanations()) {
-    sections.push_back(ExplanationView(explanation, response.total_ns()).ToDoc());
+    sections.push_back(ExplanationView(explanation, response.total_ns()).ToDoc(width));
   }
   sections.push_back(
       ShownOf(response.explanations_size(), response.match_count(), "matching node"));

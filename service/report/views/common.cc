@@ -34,6 +34,7 @@ printer::Column NumberColumn(std::string heading) {
 Doc Heading(std::string_view headline, const v1::InputSummary& input, const Problems& problems) {
   std::vector<std::string> facts(input.chips().begin(), input.chips().end());
   if (input.rank_count() > 1) facts.push_back(Count(input.rank_count(), "rank"));
+  if (input.step_source() > v1::STEP_SOURCE_WHOLE_PROFILE) facts.push_back(StepsOf(input));
   int64_t problem_count = 0;
   for (const v1::Problem& problem : problems) problem_count += problem.count();
   if (problem_count > 0) facts.push_back(Count(problem_count, "problem") + " in the input");
@@ -41,6 +42,52 @@ Doc Heading(std::string_view headline, const v1::InputSummary& input, const Prob
   if (facts.empty()) return heading;
   return printer::Fill({heading, Remark(fmt::format("({})", fmt::join(facts, ", ")))},
                        printer::Line());
+}
+
+std::string_view TimeNoun(v1::Activity activity) {
+  constexpr std::array<std::string_view, 6> kNouns = {
+      "kernel time", "kernel time", "communication", "copies", "idle time", "work and idle time"};
+  return kNouns[v1::Activity_IsValid(activity) ? activity : 0];
+}
+
+std::string NameOf(v1::Phase phase) {
+  constexpr std::array kNames = {"", "forward", "backward", "recompute", "optimizer"};
+  return kNames[v1::Phase_IsValid(phase) ? phase : 0];
+}
+
+std::string InPhase(v1::Phase phase) {
+  return phase == v1::PHASE_UNSPECIFIED ? "" : fmt::format(" in the {} phase", NameOf(phase));
+}
+
+std::string StepsOf(const v1::InputSummary& input) {
+  switch (input.step_source()) {
+    case v1::STEP_SOURCE_MARKS:
+      return Count(input.step_count(), "marked step");
+    case v1::STEP_SOURCE_REPEATS:
+      return Count(input.step_count(), "step") + " by repeated calls";
+    case v1::STEP_SOURCE_USER:
+      return Count(input.step_count(), "step") + " as given";
+    default:
+      return "the whole profile as one step";
+  }
+}
+
+std::string LeftOut(v1::Activity counted, const std::array<int64_t, 4>& ns) {
+  constexpr std::array<std::string_view, 4> kNouns = {"of compute", "of communication", "of copies",
+                                                      "idle"};
+  std::vector<std::string> parts;
+  for (int i = 0; i < std::ssize(ns); ++i) {
+    if (ns[i] > 0 && i + 1 != counted)
+      parts.push_back(fmt::format("{} {}", Duration(ns[i]), kNouns[i]));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+Doc OtherActivities(v1::Activity counted, const std::array<int64_t, 4>& ns) {
+  const std::string parts = LeftOut(counted, ns);
+  if (parts.empty()) return {};
+  return Remark(counted == v1::ACTIVITY_ALL ? fmt::format("That is {}.", parts)
+                                            : fmt::format("Not in it: {}; see --activity.", parts));
 }
 
 Doc InputRemarks(const v1::InputSummary& input) {

@@ -1,6 +1,7 @@
 // What the views share. A view makes a document of a response, to fit a width.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -29,6 +30,25 @@ printer::Column NumberColumn(std::string heading);
 // `headline`, and what the answer was worked out from.
 printer::Doc Heading(std::string_view headline, const v1::InputSummary& input,
                      const Problems& problems);
+
+// "kernel time", "communication" and so on.
+std::string_view TimeNoun(v1::Activity activity);
+// " in the backward phase", or nothing.
+std::string InPhase(v1::Phase phase);
+std::string NameOf(v1::Phase phase);
+
+// "3 marked steps", and so on.
+std::string StepsOf(const v1::InputSummary& input);
+
+// The times, in the order of the activities, that a total of `counted` leaves out.
+std::string LeftOut(v1::Activity counted, const std::array<int64_t, 4>& ns);
+printer::Doc OtherActivities(v1::Activity counted, const std::array<int64_t, 4>& ns);
+
+template <typename Response>
+printer::Doc OtherActivities(const Response& response) {
+  return OtherActivities(response.activity(), {response.compute_ns(), response.communication_ns(),
+                                               response.copy_ns(), response.idle_ns()});
+}
 
 // What the reader should know about the input. It may be empty.
 printer::Doc InputRemarks(const v1::InputSummary& input);

@@ -40,8 +40,9 @@ Doc Entry(const v1::DiffResponse& response, const v1::ChangeGroup& group, int wi
 }  // namespace
 
 Doc View(const v1::DiffResponse& response, int width) {
-  std::vector<Doc> sections = {
-      Heading(Headline(response), response.after().input(), response.problems())};
+  v1::InputSummary input = response.after().input();
+  input.clear_step_source();  // The remarks give the steps of both sides.
+  std::vector<Doc> sections = {Heading(Headline(response), input, response.problems())};
   for (const v1::ChangeGroup& group : response.groups())
     sections.push_back(Entry(response, group, width));
   sections.push_back(ShownOf(response.groups_size(), response.group_count(), "distinct change"));

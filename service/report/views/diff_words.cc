@@ -257,6 +257,15 @@ std::vector<std::string> Remarks(const v1::DiffResponse& response, Quote quote) 
                                   Duration(sides[0]->step_ns()),
                                   Count(sides[0]->kernel_count(), "kernel"),
                                   Duration(sides[1]->step_ns()), Number(sides[1]->kernel_count())));
+    const std::array steps = {StepsOf(sides[0]->input()), StepsOf(sides[1]->input())};
+    const bool is_guess = std::ranges::any_of(sides, [](const v1::DiffSide* side) {
+      return side->input().step_source() <= v1::STEP_SOURCE_WHOLE_PROFILE;
+    });
+    remarks.push_back(fmt::format("That counts {}{}.",
+                                  steps[0] == steps[1]
+                                      ? steps[0] + " on each side"
+                                      : fmt::format("{}, and then {}", steps[0], steps[1]),
+                                  is_guess ? "; --steps N gives their number" : ""));
   }
   if (response.ignored_count() > 0) {
     remarks.push_back(fmt::format("Left out: {} that the compiler inserted or no longer inserts.",
@@ -267,9 +276,10 @@ std::vector<std::string> Remarks(const v1::DiffResponse& response, Quote quote) 
     remarks.emplace_back("For costs, both runs need times.");
   for (const v1::DiffSide* side : sides) {
     if (side->unknown_count() == 0) continue;
-    remarks.push_back(fmt::format("Not compared, for lack of a recorded origin: {} of {} ({}).",
-                                  Count(side->unknown_count(), "kernel"), quote(side->label()),
-                                  Duration(side->unknown_ns())));
+    remarks.push_back(
+        fmt::format("Not compared, being eager or of no recorded origin: {} of {} ({}).",
+                    Count(side->unknown_count(), "kernel"), quote(side->label()),
+                    Duration(side->unknown_ns())));
   }
   if (!sides[0]->is_lock() && !sides[1]->is_lock() &&
       sides[0]->input().format() != sides[1]->input().format()) {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "service/report/views/common.h"
+#include "service/report/views/kernel_names.h"
 #include "service/report/views/words.h"
 
 namespace opblame::views {
@@ -15,8 +16,12 @@ using printer::Shrink;
 using printer::Style;
 
 std::string Headline(const v1::ListKernelsResponse& response) {
-  if (response.kernel_count() == 0) return "No kernels";
-  const std::string kernels = Count(response.kernel_count(), "kernel");
+  if (response.activity() == v1::ACTIVITY_IDLE)
+    return Duration(response.total_ns()) + " of idle time, which has no kernels";
+  std::string_view noun = response.activity() == v1::ACTIVITY_COPY ? "copy kernel" : "kernel";
+  if (response.activity() == v1::ACTIVITY_COMMUNICATION) noun = "communication kernel";
+  if (response.kernel_count() == 0) return fmt::format("No {}s{}", noun, InPhase(response.phase()));
+  const std::string kernels = Count(response.kernel_count(), noun) + InPhase(response.phase());
   if (response.run_count() == 0) return kernels + ", with no times";
   std::string headline = fmt::format("{} took {} in {}", kernels, Duration(response.total_ns()),
                                      Count(response.run_count(), "run"));
@@ -61,6 +66,7 @@ Doc KernelTable(const v1::ListKernelsResponse& response, int width) {
     const bool ran = kernel.run_count() > 0;
     const uint64_t bytes = kernel.memory().total_bytes();
     const bool is_own_member = kernel.members_size() == 1 && kernel.members(0) == kernel.name();
+    const bool is_launch = kernel.members_size() == 1 && kernel.members(0) == kernel.op_type();
     table.AddRow({
         ran ? printer::Cell(Duration(kernel.total_ns()), Style::kNumber) : "",
         ran ? Share(kernel.total_ns(), response.unfiltered_ns()) : "",
@@ -68,10 +74,10 @@ Doc KernelTable(const v1::ListKernelsResponse& response, int width) {
         Slowest(kernel.spread()),
         bytes > 0 ? Bytes(bytes) : "",
         RoleCell(kernel.role()),
-        {kernel.op_type(), Style::kType},
+        {is_launch ? "" : kernel.op_type(), Style::kType},
         has_several_models ? kernel.model() : "",
         has_several_compilations ? kernel.compilation() : "",
-        {kernel.name(), Style::kName},
+        {ShortKernelName(kernel.name()), Style::kName},
         is_own_member ? "" : ListWithin(ViewsOf(kernel.members()), std::min(width / 3, 200)),
     });
   }
@@ -120,7 +126,9 @@ Doc RankTable(const v1::ListKernelsResponse& response, int width) {
       "{} took from {} (rank {}) to {} (rank {}); the median is {}. {}",
       Count(spread.rank_count(), "rank"), Duration(spread.min_ns()), spread.fastest_rank(),
       Duration(spread.max_ns()), spread.slowest_rank(), Duration(spread.median_ns()),
-      count == 0 ? "None is a straggler." : Count(count, "straggler") + ":"));
+      response.activity() > v1::ACTIVITY_COMPUTE ? "Stragglers go by compute."
+      : count == 0                               ? "None is a straggler."
+                                                 : Count(count, "straggler") + ":"));
   if (count == 0) return summary;
   printer::Table table({NumberColumn("rank"),
                         NumberColumn("time"),
@@ -136,7 +144,7 @@ Doc RankTable(const v1::ListKernelsResponse& response, int width) {
                   {"+" + Duration(rank.excess_ns()), Style::kNumber},
                   Share(rank.excess_ns(), rank.total_ns() - rank.excess_ns()),
                   rank.host(),
-                  {rank.kernel(), Style::kName},
+                  {ShortKernelName(rank.kernel()), Style::kName},
                   "+" + Duration(rank.kernel_excess_ns())});
   }
   return Lines(
@@ -152,16 +160,25 @@ Doc NeverRan(const v1::ListKernelsResponse& response) {
                   List(ViewsOf(response.never_ran_examples()), response.never_ran_count())));
 }
 
+Doc LaunchedEarlier(const v1::InputSummary& input) {
+  if (input.before_recording_ns() == 0) return {};
+  return printer::Paragraph(
+      Duration(input.before_recording_ns()) +
+      " was launched before recording began, so it has no origin and is in no step.");
+}
+
 }  // namespace
 
 Doc View(const v1::ListKernelsResponse& response, int width) {
   return Sections({
-      Heading(Headline(response), response.input(), response.problems()),
+      Lines({Heading(Headline(response), response.input(), response.problems()),
+             OtherActivities(response)}),
       Lines({KernelTable(response, width),
              ShownOf(response.kernels_size(), response.kernel_count(), "kernel")}),
       RoleTable(response, width),
       RankTable(response, width),
-      Lines({NeverRan(response), InputRemarks(response.input())}),
+      Lines(
+          {NeverRan(response), LaunchedEarlier(response.input()), InputRemarks(response.input())}),
   });
 }
 

@@ -29,6 +29,7 @@ struct BlamedFile {
 std::vector<BlamedFile> GroupByFile(const v1::BlameResponse& response) {
   std::map<std::string_view, BlamedFile> by_name;
   for (const v1::BlameEntry& entry : response.entries()) {
+    if (entry.is_function()) continue;
     BlamedFile& file = by_name[entry.source().file()];
     file.name = entry.source().file();
     file.ns += entry.estimated_ns();

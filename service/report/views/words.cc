@@ -39,7 +39,10 @@ std::string Share(int64_t part, int64_t whole) {
 std::string Number(int64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
 
 std::string Count(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", Number(count), noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", Number(count), noun,
+                     count == 1            ? ""
+                     : noun.ends_with('s') ? "es"
+                                           : "s");
 }
 
 std::string List(std::span<const std::string_view> items, int64_t total) {

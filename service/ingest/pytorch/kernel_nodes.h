@@ -1,0 +1,55 @@
+// Which node of the graph each execution is a run of.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "parser/inductor/join.h"
+#include "service/ingest/builder.h"
+#include "service/ingest/pytorch/recording.h"
+
+namespace opblame::ingest::pytorch {
+
+// That is a kernel of the log where the two can be joined. Otherwise it is a node for the kernel's
+// name and the operator that launched it.
+class KernelNodes {
+ public:
+  KernelNodes(const parser::inductor::Log& log, Vocabulary& vocabulary, Builder& builder);
+
+  // Sets the kernel of all the recording's work, and adds the work of C++ kernels without events.
+  void Assign(Recording& recording);
+
+  bool has_log() const { return joiner_.has_kernels(); }
+  bool has_eager_work() const { return has_eager_work_; }
+
+ private:
+  struct JoinedRun {
+    std::string_view compile_id;
+    std::optional<parser::inductor::Match> match;
+    std::vector<uint32_t> first_calls;  // For each call, the first that is of the same launch.
+  };
+
+  JoinedRun Join(const GraphRun::Signature& signature, int32_t rank) const;
+  void AddGaps(const GraphRun& run, const JoinedRun& joined, uint32_t call, Recording& recording);
+  void UseLogKernel(parser::inductor::CallSite site, trace::Work& work);
+  trace::NodeId KernelOf(std::string_view compile_id, NameId op, NameId name, bool is_on_cpu);
+  trace::NodeId OperatorNamed(std::string_view name);
+  trace::StackId OutsideCompiledModules(trace::StackId stack);
+
+  const parser::inductor::Log& log_;
+  const parser::inductor::Joiner joiner_;
+  Vocabulary& vocabulary_;
+  Builder& builder_;
+  std::vector<std::vector<trace::NodeId>> log_kernels_;  // By graph.
+  absl::flat_hash_map<std::tuple<std::string_view, NameId, NameId>, trace::NodeId> kernels_;
+  absl::flat_hash_map<std::string_view, trace::NodeId> operators_;
+  absl::flat_hash_map<trace::StackId, trace::StackId> outer_stacks_;
+  bool has_eager_work_ = false;
+};
+
+}  // namespace opblame::ingest::pytorch

@@ -1,0 +1,20 @@
+// Inductor's log as a graph: line, pre-grad node, post-grad node, kernel.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "parser/inductor/log.h"
+#include "service/ingest/builder.h"
+
+namespace opblame::ingest::pytorch {
+
+// Returns the node of each kernel, by graph.
+std::vector<std::vector<trace::NodeId>> AddLog(const parser::inductor::Log& log, Builder& builder);
+
+// "Triton" or "C++" for a kernel that Inductor wrote, and empty for a call to a library.
+std::string_view LanguageOf(std::string_view name);
+
+std::string_view WithoutCounters(std::string_view name);
+
+}  // namespace opblame::ingest::pytorch

@@ -1,0 +1,224 @@
+// torch.profiler's traces, and the TORCH_TRACE logs of any compiled code in them.
+#include <algorithm>
+#include <deque>
+#include <iterator>
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "service/ingest/format.h"
+#include "service/ingest/pytorch/kernel_nodes.h"
+#include "service/ingest/pytorch/replays.h"
+#include "service/status_macros.h"
+
+namespace opblame::ingest {
+namespace pytorch {
+namespace {
+
+class Importer {
+ public:
+  Importer(const parser::inductor::Log& log, Builder& builder)
+      : log_(log),
+        builder_(builder),
+        vocabulary_(builder.run().stacks),
+        nodes_(log, vocabulary_, builder) {}
+
+  absl::Status Read(const parser::File& file) {
+    ASSIGN_OR_RETURN(std::deque<Process> processes,
+                     ReadProcesses(file, vocabulary_, builder_.run().problems));
+    for (; !processes.empty(); processes.pop_front()) {
+      Recording recording =
+          JoinWork(file.name(), std::move(processes.front()), vocabulary_, builder_.run().stacks);
+      std::ranges::copy(recording.captures, std::back_inserter(captures_));
+      // A capture may be in a later file.
+      if (recording.replays.empty() && recording.captures.empty()) {
+        Add(std::move(recording));
+      } else {
+        waiting_.push_back(std::move(recording));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void Finish() {
+    const bool has_replays =
+        std::ranges::any_of(waiting_, [](const Recording& one) { return !one.replays.empty(); });
+    for (; !waiting_.empty(); waiting_.pop_front()) {
+      Recording& recording = waiting_.front();
+      if (JoinReplays(captures_, recording))
+        Note(
+            "Replayed kernels are paired with the capture's launches by their order, since CUDA "
+            "names neither.");
+      if (!has_replays)
+        Note(
+            "This trace captures a graph, whose kernels do not run until it is replayed: add a "
+            "trace of that.");
+      // A trace of the capture is no rank, and what it warms up is no part of the replay.
+      if (!has_replays || !recording.replays.empty()) {
+        Add(std::move(recording));
+      } else {
+        Note(
+            "Replayed graphs have their origins from the trace of their capture, whose own time is "
+            "not counted.");
+      }
+    }
+    int32_t number = 0;
+    for (trace::Rank& rank : unnumbered_) {
+      while (numbers_.contains(number)) ++number;
+      rank.number = number;
+      builder_.RankNumbered(number++) = std::move(rank);
+    }
+    AddAdvice();
+  }
+
+ private:
+  void Note(std::string_view text) {
+    std::vector<std::string>& notes = builder_.run().notes;
+    if (std::ranges::count(notes, text) == 0) notes.emplace_back(text);
+  }
+
+  // Without a rank number, traces of the same process are windows of one rank.
+  trace::Rank& RankOf(const Recording& recording) {
+    const Process& process = recording.process;
+    const trace::Rank described = {process.header.rank.value_or(0), recording.file,
+                                   process.header.host, process.device,
+                                   recording.is_on_cpu ? "" : process.header.chip};
+    if (process.header.rank) {
+      trace::Rank& rank = builder_.RankNumbered(described.number);
+      return numbers_.insert(described.number).second ? rank = described : rank;
+    }
+    trace::Rank*& rank = by_process_[{process.header.host, process.id, process.device}];
+    if (rank == nullptr) rank = &unnumbered_.emplace_back(described);
+    return *rank;
+  }
+
+  void Add(Recording recording) {
+    nodes_.Assign(recording);
+    Check(recording);
+    std::deque<Execution>& executions = recording.process.executions;
+    const auto start_of = [](const Execution& at) { return at.work.start_ns; };
+    if (!std::ranges::is_sorted(executions, {}, start_of))
+      std::ranges::stable_sort(executions, {}, start_of);
+    trace::Aggregator aggregator(std::move(recording.steps));
+    const trace::Interval host_time = recording.process.host_time;
+    if (recording.is_on_cpu && host_time.start_ns < host_time.end_ns)
+      aggregator.Watch(0, host_time);
+    for (const Execution& execution : executions) {
+      aggregator.Add(execution.work);
+      has_unknown_replays_ |= execution.work.launch == trace::Launch::kGraphReplay &&
+                              execution.graph_run == kNoGraphRun;
+    }
+    AddWindow(std::move(aggregator).Finish(), RankOf(recording));
+  }
+
+  void Check(const Recording& recording) {
+    const Process& process = recording.process;
+    parser::Problems& problems = builder_.run().problems;
+    if (process.executions.empty()) {
+      if (recording.is_on_cpu) {
+        problems.Add("empty_trace", {recording.file},
+                     "the trace has no operators or kernels; profile some work, and with a "
+                     "schedule, call step() until it is active");
+      } else if (recording.captures.empty()) {
+        problems.Add("no_gpu_time", {recording.file},
+                     "the trace has launches but no GPU kernels, so it has no times; profile with "
+                     "ProfilerActivity.CUDA, and with no other profiler attached");
+      }
+      return;
+    }
+    problems.Add("dropped_kernels", {recording.file},
+                 fmt::format("{} of {} launches have no kernel, so totals are too low; the "
+                             "profiler dropped them, so record fewer steps",
+                             recording.lost_count, recording.launch_count),
+                 recording.lost_count);
+    if (recording.is_on_cpu && process.header.has_gpu)
+      Note(
+          "These are the CPU's times. If the model ran on the GPU, they are only those of "
+          "launching: profile with ProfilerActivity.CUDA.");
+    if (!recording.is_on_cpu && recording.has_cpp)
+      Note("Compiled code also ran on the CPU. Only the GPU's time is counted.");
+    if (!recording.has_operators)
+      Note("For operators and phases, profile with ProfilerActivity.CPU too.");
+    lacks_frames_ |= !process.has_frames;
+    has_compiled_code_ |=
+        !recording.graph_runs.empty() || recording.has_cpp || recording.has_triton;
+  }
+
+  void AddAdvice() {
+    if (lacks_frames_ && nodes_.has_eager_work()) {
+      Note(has_compiled_code_
+               ? "For the modules and functions of the eager code, profile with with_stack=True."
+               : "For modules and functions, profile with with_stack=True.");
+    }
+    if (has_compiled_code_ && !nodes_.has_log())
+      Note(
+          "For the lines of compiled code, add the log from a run with TORCH_TRACE=DIR "
+          "INDUCTOR_PROVENANCE=1.");
+    if (has_unknown_replays_)
+      Note(
+          "For the operators and modules of replayed graphs, add a trace of their capture, with "
+          "with_stack=True.");
+    const bool lacks_members =
+        std::ranges::any_of(log_.graphs, [](const parser::inductor::Graph& graph) {
+          return graph.backward && !graph.kernels.empty() && graph.post_grad.empty();
+        });
+    if (lacks_members) {
+      Note(
+          "Backward kernels have lines but no nodes; to record those, set "
+          "torch._functorch.config.force_non_lazy_backward_lowering = True.");
+    }
+  }
+
+  const parser::inductor::Log& log_;
+  Builder& builder_;
+  Vocabulary vocabulary_;
+  KernelNodes nodes_;
+  std::vector<CapturedGraph> captures_;
+  std::deque<Recording> waiting_;
+  std::set<int32_t> numbers_;
+  std::deque<trace::Rank> unnumbered_;
+  std::map<std::tuple<std::string, std::string, int32_t>, trace::Rank*> by_process_;
+  bool lacks_frames_ = false;
+  bool has_compiled_code_ = false;
+  bool has_unknown_replays_ = false;
+};
+
+absl::StatusOr<Run> Read(std::span<const parser::File> files) {
+  const std::vector<parser::File> logs = FilesThat(parser::inductor::IsLog, files);
+  const std::vector<parser::File> traces = FilesThat(parser::kineto::IsTrace, files);
+  Builder builder;
+  ASSIGN_OR_RETURN(const parser::inductor::Log log,
+                   parser::inductor::ReadLogs(logs, builder.run().problems));
+  if (traces.empty()) {
+    builder.run().notes.emplace_back(
+        "There are no times: add the file from torch.profiler's export_chrome_trace().");
+    for (const parser::inductor::Graph& graph : log.graphs) {
+      for (const int32_t rank : graph.ranks) builder.RankNumbered(rank).source = logs[0].name();
+    }
+  }
+  Importer importer(log, builder);
+  for (const parser::File& file : traces) RETURN_IF_ERROR(importer.Read(file));
+  importer.Finish();
+  return std::move(builder).Finish(files[0].name());
+}
+
+std::vector<parser::File> Select(std::span<const parser::File> files) {
+  return FilesThat(
+      [](const parser::File& file) {
+        return parser::kineto::IsTrace(file) || parser::inductor::IsLog(file);
+      },
+      files);
+}
+
+}  // namespace
+}  // namespace pytorch
+
+// Stored runs have this name, with or without compiled code.
+extern const Format kPyTorch = {"inductor", "a TORCH_TRACE log or a torch.profiler trace",
+                                pytorch::Select, pytorch::Read};
+
+}  // namespace opblame::ingest

@@ -1,0 +1,127 @@
+#include "service/ingest/pytorch/vocabulary.h"
+
+#include "parser/inductor/kernel_names.h"
+#include "parser/io/text.h"
+
+namespace opblame::ingest::pytorch {
+namespace {
+
+namespace kineto = parser::kineto;
+using kineto::Category;
+using kineto::HostKind;
+using trace::Claim;
+using trace::FrameKind;
+
+// Shapes that differ at every call must not fill the memory. Later ones are left out.
+constexpr size_t kMaxShapeBytes = 32 << 20;
+
+std::string ForFrame(std::string_view text) {
+  return parser::ToValidUtf8(text.substr(0, trace::kMaxFrameTextBytes));
+}
+
+Claim ClaimOf(HostKind kind, const Meaning& meaning) {
+  if (kind == HostKind::kAten) return Claim::kStrongest;
+  if (kind == HostKind::kLibraryOperator || meaning.is_cpp || meaning.is_triton)
+    return Claim::kStrong;
+  const bool is_weak =
+      kind == HostKind::kOther || kind == HostKind::kBuiltinNode || kind == HostKind::kCustomNode;
+  return is_weak ? Claim::kWeak : Claim::kNone;
+}
+
+}  // namespace
+
+NameId Vocabulary::NameOf(std::string_view raw) {
+  if (const auto known = names_by_key_.find(raw); known != names_by_key_.end())
+    return known->second;
+  collective_kernels_.push_back(
+      kineto::IsCollectiveKernel(names_.emplace_back(kineto::DecodeName(raw))));
+  return names_by_key_[keys_.emplace_back(raw)] = names_.size() - 1;
+}
+
+uint32_t Vocabulary::TypeOf(const kineto::Event& event) {
+  // A builtin's name has its object's address, so few are alike.
+  if (event.category == Category::kPython && event.name.starts_with("<built-in"))
+    return trace::kNoSpanType;
+  key_.assign(1, static_cast<char>(event.category))
+      .append(event.name)
+      .append(1, '"')
+      .append(event.kernel);
+  const size_t plain_size = key_.size();
+  key_.append(event.input_dims).append(event.input_types);
+  auto known = types_by_key_.find(key_);
+  if (known == types_by_key_.end() && shape_bytes_ > kMaxShapeBytes) {
+    key_.resize(plain_size);
+    known = types_by_key_.find(key_);
+  }
+  if (known != types_by_key_.end()) return known->second;
+
+  uint32_t& id =
+      types_by_key_.try_emplace(keys_.emplace_back(key_), trace::kNoSpanType).first->second;
+  trace::SpanType type;
+  Meaning meaning;
+  if (event.category == Category::kPython) {
+    if (!DescribePython(kineto::DecodeName(event.name), type)) return id;
+  } else if (event.category == Category::kRuntime) {
+    type.is_launch = true;
+    meaning.runtime = kineto::KindOfRuntimeCall(event.name);
+    if (!event.kernel.empty()) meaning.kernel = NameOf(event.kernel);
+  } else {
+    const bool has_shapes = key_.size() > plain_size;
+    if (has_shapes) shape_bytes_ += key_.size();
+    DescribeHost(event,
+                 has_shapes ? kineto::DescribeInputs(event.input_dims, event.input_types) : "",
+                 type, meaning);
+  }
+  types_.push_back(type);
+  meanings_.push_back(meaning);
+  return id = types_.size() - 1;
+}
+
+bool Vocabulary::DescribePython(std::string_view name, trace::SpanType& type) {
+  if (const auto call = kineto::ParseModuleCall(name)) {
+    type.frame = stacks_.Intern({.kind = FrameKind::kModule,
+                                 .name = ForFrame(call->instance),
+                                 .detail = ForFrame(call->class_name)});
+    return true;
+  }
+  const std::optional<kineto::PythonFrame> frame = kineto::ParseFrame(name);
+  if (!frame) return false;
+  if (!kineto::IsFramework(frame->file)) {
+    type.frame = stacks_.Intern(
+        {FrameKind::kFunction, ForFrame(frame->function), ForFrame(frame->file), frame->line});
+    return true;
+  }
+  type.phase = trace::Phase::kRecompute;
+  return kineto::IsRecomputation(*frame);
+}
+
+void Vocabulary::DescribeHost(const kineto::Event& event, std::string_view inputs,
+                              trace::SpanType& type, Meaning& meaning) {
+  meaning.name = NameOf(event.name);
+  const std::string_view text = name(meaning.name);
+  const HostKind kind = kineto::KindOfHostEvent(text);
+  meaning.mark = parser::inductor::MarkOf(text);
+  meaning.is_collective = kineto::IsCollectiveOnHost(text);
+  type.is_program = meaning.mark != parser::inductor::Mark::kNone;
+  type.is_step = kind == HostKind::kStep || kind == HostKind::kServingStep;
+  if (kind == HostKind::kOptimizer) type.phase = trace::Phase::kOptimizer;
+  if (kind == HostKind::kStep || kind == HostKind::kOptimizer) return;
+  if (event.category == Category::kAnnotation && !meaning.is_collective) {
+    if (!type.is_program) type.frame = stacks_.Intern({FrameKind::kRange, ForFrame(text)});
+    return;
+  }
+  if (kind == HostKind::kNodeWrapper || kind == HostKind::kBuiltinNode ||
+      kind == HostKind::kCustomNode)
+    type.phase = trace::Phase::kBackward;
+  if (type.is_program) return;
+  const std::string_view common_name = parser::inductor::CommonName(text);
+  meaning.is_cpp = parser::inductor::IsCppKernel(common_name);
+  meaning.is_triton = parser::inductor::IsTritonKernel(common_name);
+  type.claim = ClaimOf(kind, meaning);
+  if (type.claim == Claim::kNone) return;
+  meaning.is_cpu_kernel = kind != HostKind::kBuiltinNode;
+  type.frame = stacks_.Intern(
+      {.kind = FrameKind::kOperator, .name = ForFrame(text), .detail = ForFrame(inputs)});
+}
+
+}  // namespace opblame::ingest::pytorch

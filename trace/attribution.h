@@ -1,0 +1,100 @@
+// Who pays for a sample. Blame, the page and pprof all draw on this, so they cannot disagree.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/selection.h"
+
+namespace opblame::trace {
+
+// Deeper modules count in their ancestors, in trees and where they come from stacks.
+inline constexpr int kMaxModuleDepth = 32;
+
+// The samples that differ in nothing that decides who pays.
+struct Cost {
+  NodeId kernel = kNoNode;
+  StackId stack = kEmptyStack;
+  Phase phase = Phase::kUnknown;
+  Launch launch = Launch::kOrdinary;
+  Durations time;
+};
+
+// By kernel and then stack, with idle time last. A kernel that never ran has one, with no time.
+std::vector<Cost> CostsOf(const Selection& selection);
+
+// One origin's part of a cost. What the input does not give is kNoNode or empty.
+struct Share {
+  NodeId op = kNoNode;  // The kernel itself, if that is just what the user launched.
+  NodeId line = kNoNode;
+  std::string_view module;  // A path with '/' between its parts, outermost first.
+  int64_t ns = 0;
+};
+
+// What a stack says of the code that made the call. Each frame is the innermost of its kind.
+struct Caller {
+  FrameId function = kNoFrame;  // Of the user's code. It may be a frame with a line.
+  FrameId module = kNoFrame;
+  FrameId range = kNoFrame;
+  bool has_functions = false;  // The user's or a library's.
+  std::string_view module_path;
+};
+
+// Its texts, and the views that it returns, live as long as it and the run do.
+class Attribution {
+ public:
+  // Each of `libraries` names code that is not the user's: a package, or a folder or file anywhere
+  // in a path, such as "aiter" or "vllm/model_executor/layers".
+  Attribution(const Graph& graph, const Stacks& stacks,
+              std::span<const std::string> libraries = {});
+
+  // A kernel is split evenly among the operators that it was made from, and an operator's part
+  // among its lines. There is at least one share, and they add up to the cost exactly.
+  std::vector<Share> Split(const Cost& cost);
+
+  const Caller& CallerOf(const Cost& cost) const { return callers_[cost.stack]; }
+
+  // The run records no modules at all, so the user's ranges stand in for them.
+  bool ranges_are_modules() const { return ranges_are_modules_; }
+
+ private:
+  // Of the kernel that was last split.
+  struct Origins {
+    struct Operator {
+      NodeId node = kNoNode;
+      std::vector<NodeId> lines;
+    };
+    NodeId kernel = kNoNode;
+    std::vector<Operator> with_lines;
+    std::vector<NodeId> without_lines;
+    std::vector<NodeId> spare_lines;  // Those that the operators without lines may be from.
+  };
+
+  bool IsLibrary(std::string_view file) const;
+  void FindCallers(const Stacks& stacks);
+  void FindOrigins(NodeId kernel);
+  std::string_view JoinPath(std::string_view outer, std::string_view inner);
+
+  const Graph& graph_;
+  std::vector<std::string> libraries_;
+  bool ranges_are_modules_ = false;
+  std::vector<Caller> callers_;  // By stack.
+  std::set<std::string, std::less<>> paths_;
+  Origins origins_;
+};
+
+// The operators that the user wrote and that became `kernel`: those that come from no other
+// operator. A single-operator kernel with none is its own origin.
+std::vector<NodeId> OriginOperators(const Graph& graph, NodeId kernel);
+
+// The source lines that became `kernel`, by file and line, each once.
+std::vector<NodeId> OriginLines(const Graph& graph, NodeId kernel);
+
+// "attn" and "attn/qkv" for "attn/qkv", down to kMaxModuleDepth.
+std::vector<std::string_view> ModulesAround(std::string_view path);
+
+}  // namespace opblame::trace
