@@ -72,6 +72,7 @@ def test_kernels_json_has_the_promised_fields(opblame, capture):
 def test_kernels_text_tells_the_roles_apart(opblame, capture):
     assert opblame.text("kernels", capture, "--width", 120) == (
         "7 kernels took 10.0 µs in 7 runs (Ascend910B)\n"
+        "Not in it: 1.00 µs idle; see --activity.\n"
         "\n"
         "   time  share  runs    memory  role      type    model  kernel        made from\n"
         "5.00 µs  50.0%     2  3.00 KiB  fusion    Conv2D  net    fused         "
@@ -189,7 +190,7 @@ def test_records_lists_any_family(opblame, capture):
         (["kernels", EXAMPLE, "-top", "3"], "did you mean `--top`?"),
         (["kernels", "--jsn"], "did you mean `--json`? See `opblame kernels --help`"),
         (["blame", EXAMPLE, "--source=."], "no option `--source`; did you mean `--source-root`?"),
-        (["blame", EXAMPLE, "--by", "lines"], "one of line, op, module; did you mean `line`?"),
+        (["blame", EXAMPLE, "--by", "lines"], "class, phase, range; did you mean `line`?"),
         (["kernels", EXAMPLE, "--top", "x"], "--top: `x` is not a whole number"),
         (["diff", EXAMPLE, EXAMPLE, "third"], "`third` is one argument too many"),
         (["kernels", "baseline"], "write run:NAME for a stored run"),

@@ -126,7 +126,10 @@ def test_a_file_beside_its_gzipped_copy_counts_once(opblame, tmp_path):
 
 def test_processes_that_log_no_rank_share_their_kernels(opblame, tmp_path):
     for name in "ab":
-        shutil.copytree(INDUCTOR, tmp_path / "job" / name)
+        trace = shutil.copytree(INDUCTOR, tmp_path / "job" / name) / "trace.json"
+        text = re.sub(r'"pid": \d+', f'"pid": {ord(name)}', trace.read_text())
+        trace.unlink()
+        trace.write_text(text)
     alone, both = opblame.json("kernels", INDUCTOR), opblame.json("kernels", tmp_path / "job")
     assert [k["name"] for k in both["kernels"]] == [k["name"] for k in alone["kernels"]]
     assert int(both["total_ns"]) == 2 * int(alone["total_ns"])

@@ -88,7 +88,7 @@ def test_a_gpu_trace_alone(kernels):
 
 def test_another_models_trace_is_unattributed(opblame, samples):
     files = [samples / "inductor" / name for name in ["mlp_cuda_v2.log", "block_rocm.kineto.json"]]
-    assert opblame.json("blame", *files)["unattributed_ns"] == "12549021"
+    assert opblame.json("blame", *files, "--by=line")["unattributed_ns"] == "12549021"
 
 
 @pytest.mark.parametrize(
@@ -107,14 +107,14 @@ def test_another_models_trace_is_unattributed(opblame, samples):
 )
 def test_recorded_totals(opblame, samples, kernels, sample, count, fused, events, ns):
     found = kernels(f"recorded/{sample}")
+    eager = [kernel for kernel in found if kernel["name"].startswith("aten::")]
+    found = [kernel for kernel in found if kernel not in eager]
     types = Counter(kernel["op_type"] for kernel in found)
     assert (len(found), types["C++"] + types["fusion"]) == (count, fused)
     assert (total(found, "run_count"), total(found)) == (events, ns)
     if sample.startswith("inductor"):
-        assert (
-            opblame.json("blame", samples / "recorded" / sample, "--by=line")["unattributed_ns"]
-            == "0"
-        )
+        by_line = opblame.json("blame", samples / "recorded" / sample, "--by=line")
+        assert int(by_line["unattributed_ns"]) == total(eager)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ EXAMPLES = ["examples/ascend", "examples/inductor", "examples/jax"]
 @pytest.fixture
 def broken(tmp_path):
     """A kernel of 3 µs, profiled for 5 steps, that a graph break makes two of 2 µs, for 50."""
-    before, after = RunFile(), RunFile()
+    before, after = RunFile(5), RunFile(50)
     for run, first_line, graphs in ((before, 10, "00"), (after, 20, "01")):
         run.operator("mm", first_line - 1, compilation="0")
         run.operator("silu", first_line, compilation=graphs[0])
@@ -54,6 +54,7 @@ def test_a_split_is_told_with_its_lines_cost_and_cause(opblame, broken):
         "  22 │  x = mul(x)\n"
         "\n"
         "A step took 4.00 µs in 2 kernels and takes 5.00 µs in 3.\n"
+        "That counts 5 marked steps, and then 50 marked steps.\n"
     )
 
 
@@ -88,7 +89,7 @@ def test_the_same_change_in_sixty_layers_is_one_entry(opblame, tmp_path):
 
 
 def test_a_loop_counts_in_a_step_as_often_as_it_runs(opblame, tmp_path):
-    before, after = RunFile(), RunFile()
+    before, after = RunFile(5), RunFile(5)
     for run in (before, after):
         run.kernel("embed", ["embed"], runs=5)
         run.kernel("q", ["q"], runs=60).kernel("k", ["k"], runs=60)
@@ -248,14 +249,11 @@ def test_a_bad_request_is_refused(server, proto, fields, message):
     assert message in error.value.details()
 
 
-def test_a_warm_up_is_not_taken_for_the_step(opblame, tmp_path):
-    paths = []
-    for name, last in (("a", [["x", "y"]]), ("b", [["x"], ["y"]])):
-        run = RunFile().kernel("init", ["init"])
-        for number, operators in enumerate([["p"], ["q"], ["r"], ["s"], *last]):
-            run.kernel(f"k{number}", operators, runs=100)
-        paths.append(run.save(tmp_path / f"{name}.json"))
-    assert opblame.json("diff", *paths, status=1)["changes"][0]["delta_ns"] == "1000"
+def test_how_often_kernels_ran_does_not_make_steps(opblame, tmp_path):
+    before = write_run(tmp_path / "a.json", "p", "x y", runs=12)
+    after = write_run(tmp_path / "b.json", "p", "x", "y", runs=12)
+    assert opblame.json("diff", before, after, status=1)["delta_ns"] == "12000"
+    assert opblame.json("diff", before, after, "--steps", 4, status=1)["delta_ns"] == "3000"
 
 
 def test_a_change_names_its_model_and_numbered_models_keep_their_order(opblame, tmp_path):

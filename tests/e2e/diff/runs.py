@@ -8,7 +8,8 @@ from tools.synthetic.ascend_writer import Writer
 class RunFile:
     """A run file. An operator's name is its key, and `key#2` is another with the same key."""
 
-    def __init__(self):
+    def __init__(self, step_count=0):
+        self.ranks = [{"step_count": step_count}] if step_count else []
         self.nodes, self.steps, self.operators = [], [], {}
 
     def add(self, kind, parents=(), **fields):
@@ -36,7 +37,7 @@ class RunFile:
 
     def save(self, path):
         run = {"api_version": "opblame.run/v1", "nodes": self.nodes, "steps": self.steps}
-        path.write_text(json.dumps(run))
+        path.write_text(json.dumps(run | {"ranks": self.ranks}))
         return path
 
 
@@ -59,8 +60,10 @@ def write_capture(folder, kernels, rank=-1, steps=1):
     for step in range(steps):
         with writer.model_call("ModelExecute", 1, step):
             pass
+        writer.step_mark(0, iteration=step + 1)
         for place in places:
             writer.run(*place, 2000)
+        writer.step_mark(1, iteration=step + 1)
     return writer.save(folder)
 
 

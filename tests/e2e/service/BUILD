@@ -8,8 +8,10 @@ load("//tests:defs.bzl", "command_test")
             "conftest.py",
             "runs.py",
             "//examples/ascend",
+            "//examples/eager",
             "//examples/inductor",
             "//examples/jax",
+            "//tests/e2e/pytorch:traces",
         ],
         # Under root, PostgreSQL must become another user, which the sandbox does not have.
         tags = ["no-sandbox"],

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.e2e.service.runs import numbered, run_file, save
+from tests.support.answers import costs
 from tests.support.servers import failure, wait_until
 from tools.synthetic.ascend_writer import Writer
 
-EXAMPLES = ["examples/ascend", "examples/inductor", "examples/jax"]
+EXAMPLES = ["examples/ascend", "examples/inductor", "examples/jax", "examples/eager"]
 TABLES = ["runs", "ranks", "node_traits", "node_rows", "lists", "problems", "notes"]
 
 
@@ -36,6 +37,34 @@ def test_a_run_comes_back_whole(opblame, serve, db):
             assert opblame.text("save", "run:a", *way[:2]) == opblame.text("save", example)
             for question in ("kernels", "blame"):
                 assert opblame.json(question, "run:a", *way[:2]) == opblame.json(question, example)
+
+
+def test_ranks_with_other_stacks_are_added_whole(opblame, db):
+    traces = [f"tests/e2e/pytorch/traces/{name}" for name in ("backward", "memcpy", "eager_stack")]
+    for rank, trace in [*enumerate(traces)] * 2:
+        opblame.run("import", trace, "--name", "job", "--rank", rank, "--db", db.location)
+    for rank, trace in enumerate(traces):
+        for by in ("op", "module", "function", "phase"):
+            question = ["--by", by, "--activity", "all"]
+            stored = opblame.json(
+                "blame", "run:job", "--rank", rank, *question, "--db", db.location
+            )
+            assert costs(stored) == costs(opblame.json("blame", trace, *question))
+    query = "SELECT activity, phase, sum(total_ns) FROM samples WHERE rank < 2 AND node_id >= 0"
+    assert db.sql(f"{query} GROUP BY 1, 2 ORDER BY 1, 2") == [
+        ("compute", "backward", "800000"),
+        ("compute", "forward", "500000"),
+        ("compute", "optimizer", "50000"),
+        ("copy", "forward", "900000"),
+    ]
+    query = """SELECT sum(total_ns) FROM samples JOIN stacks ON stacks.id = stack_id
+               JOIN frames ON frames.id = frame_id WHERE name = 'aten::relu'"""
+    assert db.sql(query) == [("20000",)]
+    for view in ("runs", "ranks", "kernels", "kernel_stats"):
+        assert db.sql(f"SELECT sum(total_ns) FROM {view}") == [("1770000",)]
+    assert db.sql("SELECT count(*) FROM kernels") == db.sql("SELECT kernel_count FROM runs")
+    opblame.run("runs", "job", "--delete", "--db", db.location)
+    assert db.sql("SELECT * FROM frames") == []
 
 
 def test_any_text_and_size_is_kept(opblame, db, tmp_path):

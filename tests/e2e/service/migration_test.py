@@ -9,17 +9,22 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.answers import has_all_of
+
 STORES = Path("tests/e2e/service/stores")
 GRAPH = ["nodes", "steps", "kernels", "members", "kernel_stats", "kernel_memory"]
 DOCUMENTED = [*GRAPH, "ranks", "fusion_records", "problems", "notes"]
 
 
-def contents(path):
+def contents(path, like=None):
+    """Each documented view's columns and rows. With `like`, only the columns that it has."""
+    found = {}
     with closing(sqlite3.connect(path)) as connection:
-        cursors = {name: connection.execute(f"SELECT * FROM {name}") for name in DOCUMENTED}
-        return {
-            name: (cursor.description, sorted(cursor, key=repr)) for name, cursor in cursors.items()
-        }
+        for name in DOCUMENTED:
+            columns = ", ".join(like[name][0]) if like else "*"
+            cursor = connection.execute(f"SELECT {columns} FROM {name}")
+            found[name] = [column[0] for column in cursor.description], sorted(cursor, key=repr)
+    return found
 
 
 def check_runs(opblame, db):
@@ -27,7 +32,7 @@ def check_runs(opblame, db):
     runs = json.loads(gzip.decompress((STORES / "runs.json.gz").read_bytes()))
     assert [run["name"] for run in opblame.json("runs", "--db", db)["runs"]] == sorted(runs)
     for name, run in runs.items():
-        assert json.loads(opblame.text("save", f"run:{name}", "--db", db)) == run
+        assert has_all_of(json.loads(opblame.text("save", f"run:{name}", "--db", db)), run)
     return list(runs)
 
 
@@ -45,7 +50,7 @@ def test_an_old_store_opens_whole(opblame, tmp_path, fixture):
     db.write_bytes(gzip.decompress(fixture.read_bytes()))
     before = contents(db)
     runs = check_runs(opblame, db)
-    assert contents(db) == before
+    assert contents(db, before) == before
 
     opblame.run("import", "examples/ascend", "--name", "ascend", "--rank", 1, "--db", db)
     assert opblame.json("runs", "ascend", "--db", db)["run"]["kernel_count"] == "16"
@@ -56,9 +61,9 @@ def test_an_old_store_opens_whole(opblame, tmp_path, fixture):
 
 def test_a_migration_that_fails_changes_nothing(opblame, tmp_path):
     db = tmp_path / "runs.db"
-    db.write_bytes(gzip.decompress((STORES / "version_1.db.gz").read_bytes()))
+    db.write_bytes(gzip.decompress((STORES / "version_2.db.gz").read_bytes()))
     with closing(sqlite3.connect(db)) as connection:
-        connection.execute("CREATE TABLE lists (in_the_way)")
+        connection.execute("CREATE TABLE frames (in_the_way)")
     before = db.read_bytes()
-    assert "lists already exists" in opblame.error("runs", "--db", db)
+    assert "frames already exists" in opblame.error("runs", "--db", db)
     assert db.read_bytes() == before

@@ -1,0 +1,7 @@
+load("//tests:defs.bzl", "command_test")
+
+command_test(
+    name = "traces_test",
+    srcs = ["traces_test.py"],
+    tags = ["external"],
+)
