@@ -68,6 +68,8 @@ class Blamer {
       case BlameBy::kFunction:
         return share.line != kNoNode ? FunctionEntry(share.line) : CallerEntry(caller.function);
       case BlameBy::kModule:
+        // A kernel that never ran has no stack, which would give the start of its path.
+        if (cost.time.count == 0 && has_modules_) return std::nullopt;
         if (!internal::HasModule(graph_, cost, caller, share)) return std::nullopt;
         return internal::FindModule(graph_, cost, share,
                                     FirstParts(share.module, options_.module_depth), ledger_);
@@ -183,6 +185,7 @@ class Blamer {
   const Stacks& stacks_;
   const BlameOptions& options_;
   const bool has_functions_ = stacks_.Has(FrameKind::kFunction) || stacks_.Has(FrameKind::kLine);
+  const bool has_modules_ = stacks_.Has(FrameKind::kModule);
   Attribution attribution_;
   internal::Ledger ledger_;
   BlameReport report_;

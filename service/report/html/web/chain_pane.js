@@ -66,12 +66,13 @@ class ChainPane {
     if (!run.isTimed || !isEstimate(shares))
       return joined(run.isTimed && costOf(run, shares), count(kernels.length, "kernel"));
     const own = new Set(shares);
-    const isExclusive = (kernel) => kernel.shares.every((share) => own.has(share));
-    const exclusiveNs = sum(kernels.filter(isExclusive), (kernel) => kernel.ns);
+    const costs = costsOf(shares);
+    const isExclusive = (cost) => cost.shares.every((share) => own.has(share));
+    const exclusiveNs = sum(costs.filter(isExclusive), (cost) => timeOf(cost.shares));
     return joined(
       `${costOf(run, shares)} estimated`,
       `${duration(exclusiveNs)} exclusive`,
-      `${duration(sum(kernels, (kernel) => kernel.ns) - exclusiveNs)} shared`,
+      `${duration(sum(costs, (cost) => timeOf(cost.shares)) - exclusiveNs)} shared`,
     );
   }
 

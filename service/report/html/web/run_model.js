@@ -1,6 +1,7 @@
 // A run, from the rows that run_page.cc writes.
 //
-// A share is one origin's part of one kernel. An origin is a line, or an operator that has none.
+// A cost is a kernel's time under one call stack, and a share is one origin's part of that.
+// An origin is a line, or an operator that has none.
 // Whatever can be chosen has `shares`, and so every pane can tell what to highlight.
 
 /** `sources` are the files that the command line added, by their recorded names. */
@@ -40,9 +41,12 @@ function readRun(data, sources) {
   const kernels = data.kernels.map(([id, role, runs, ns, minNs, maxNs, memory]) =>
     Object.assign(nodes[id], { role: text(role), runs, ns, minNs, maxNs, memory }),
   );
-  const shares = data.shares.map(([kernel, line, op, module, ns]) => {
+  const costs = new Map();
+  const shares = data.shares.map(([kernel, line, op, module, ns, costId]) => {
     const origin = placed[line] ?? nodes[op];
     const share = { kernel: nodes[kernel], origin, op: nodes[op], module: text(module), ns };
+    share.cost = entry(costs, costId, () => ({ shares: [] }));
+    share.cost.shares.push(share);
     share.kernel.shares.push(share);
     if (origin && origin !== share.kernel) origin.shares.push(share);
     return share;
@@ -62,15 +66,15 @@ function readRun(data, sources) {
 }
 
 const kernelsOf = (shares) => distinct(shares.map((share) => share.kernel));
+const costsOf = (shares) => distinct(shares.map((share) => share.cost));
 const timeOf = (shares) => sum(shares, (share) => share.ns);
 
 /** The operators from which a kernel was directly made. */
 const membersOf = (kernel) =>
   kernel.into.map((step) => step.from).filter((node) => node.kind === "operator");
 
-/** Whether `shares` hold only a part of some kernel. */
-const isEstimate = (shares) =>
-  shares.length < sum(kernelsOf(shares), (kernel) => kernel.shares.length);
+/** Whether `shares` hold only a part of some cost. */
+const isEstimate = (shares) => shares.length < sum(costsOf(shares), (cost) => cost.shares.length);
 
 /** "~1.28 ms", or "3 kernels" in a run with no times. */
 function costOf(run, shares) {

@@ -72,9 +72,7 @@ class SourcePane {
         unattributedNs > 0 && `${duration(unattributedNs)} is unattributed`,
       ),
     ]);
-    byId("estimates").hidden = !run.kernels.some(
-      (kernel) => kernel.ns > 0 && kernel.shares.length > 1,
-    );
+    byId("estimates").hidden = !run.shares.some(({ ns, cost }) => ns > 0 && cost.shares.length > 1);
   }
 
   show(selection) {
