@@ -110,6 +110,7 @@ struct Device {
   bool has_times = false;
   std::vector<TaskRun> runs;  // By start time.
   DeviceEvents events;
+  bool has_start_times = true;  // Without them, the runs lie end to end.
 };
 
 struct Capture {

@@ -291,6 +291,7 @@ class RunBuilder final : public AscendRun {
     communication_end_ns_ = INT64_MIN;
     for (const msprof::TaskRun& run : device.runs) AddTask(run, rank, aggregator);
     AddWindow(std::move(aggregator).Finish(), rank);
+    if (!device.has_start_times) rank.wall = {};
   }
 
   void AddTask(const msprof::TaskRun& run, trace::Rank& rank, trace::Aggregator& aggregator) {

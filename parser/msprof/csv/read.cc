@@ -19,10 +19,36 @@ namespace {
 constexpr double kLongestTimeUs = 1e12;
 constexpr size_t kOperatorsPerRecord = 8;
 
-bool IsCompute(std::string_view task_type) {
-  return task_type != "COMMUNICATION" && task_type != "HCCL" && task_type != "HCCL_AI_CPU" &&
-         task_type != "WRITE_BACK" && task_type != "INVALID";
+bool IsCollective(std::string_view task_type) {
+  return task_type == "COMMUNICATION" || task_type == "HCCL";
 }
+
+bool IsCompute(std::string_view task_type) {
+  return !IsCollective(task_type) && task_type != "HCCL_AI_CPU" && task_type != "WRITE_BACK" && task_type != "INVALID";
+}
+
+// A device's rows. Each run has the step that its row names, if any.
+struct DeviceRows {
+  Device device;
+  std::vector<std::optional<double>> step_ids;
+
+  Device Finish() && {
+    std::map<double, Step> steps;
+    int64_t end_ns = 0;
+    for (size_t i = 0; i < device.runs.size(); ++i) {
+      TaskRun& run = device.runs[i];
+      if (!device.has_start_times) run.time_ns = std::min(end_ns, int64_t{1} << 62);
+      end_ns = run.end_ns();
+      if (i >= step_ids.size() || !step_ids[i]) continue;
+      Step& step = steps.try_emplace(*step_ids[i], Step{.start_ns = run.time_ns}).first->second;
+      step.start_ns = std::min(step.start_ns, run.time_ns);
+      step.end_ns = std::max(step.end_ns, end_ns);
+    }
+    for (const auto& [id, step] : steps) device.events.steps.push_back(step);
+    std::ranges::stable_sort(device.runs, {}, &TaskRun::time_ns);
+    return std::move(device);
+  }
+};
 
 bool IsTaskType(std::string_view text) {
   return !text.empty() &&
@@ -56,7 +82,7 @@ class ExportReader {
     }
     if (!status.ok()) return status;
     CheckSlices(files.runs, capture_.problems);
-    for (auto& [id, device] : devices_) capture_.devices.push_back(std::move(device));
+    for (auto& [id, rows] : devices_) capture_.devices.push_back(std::move(rows).Finish());
     ExplainKernels(capture_);
     return std::move(capture_);
   }
@@ -128,8 +154,9 @@ class ExportReader {
           "{} has no column `Task Duration(us)`; give op_summary.csv as msprof wrote it",
           file.name()));
     }
-    sheet->DetectDecimalMark(
-        {duration, sheet->Column({"taskstarttimeus", "taskstartus", "starttimeus"})});
+    const auto start = sheet->Column({"taskstarttimeus", "taskstartus", "starttimeus"});
+    const auto step = sheet->Column({"stepid"});
+    sheet->DetectDecimalMark({duration, start});
     while (sheet->Next()) {
       if (!IsTaskType(sheet->Text(task_type))) sheet->Rejoin(name);
       const std::optional<double> us = sheet->Number(duration);
@@ -138,7 +165,7 @@ class ExportReader {
         Reject(*sheet, "an operator's name, its task type and its time in microseconds");
         continue;
       }
-      Device& device = DeviceOf(*sheet);
+      auto& [device, step_ids] = DeviceOf(*sheet);
       device.has_times = true;
       const std::string_view core = sheet->Text(task_type);
       TaskRun run;
@@ -147,9 +174,15 @@ class ExportReader {
         run.launch = LaunchOf({capture_.names.Intern(sheet->Text(name)),
                                capture_.names.Intern(sheet->Text(type)), ModelOf(*sheet)});
       }
+      if (IsCollective(core)) run.launch = LaunchOfCollectives();
       const bool is_on_compute_core =
           core.starts_with("AI_") || core.starts_with("MIX_") || core.starts_with("KERNEL_");
-      if (run.launch != kNone || is_on_compute_core) device.runs.push_back(run);
+      if (run.launch == kNone && !is_on_compute_core) continue;
+      const std::optional<int64_t> start_ns = sheet->ExactNs(start);
+      device.has_start_times &= start_ns > 0;
+      run.time_ns = start_ns.value_or(0);
+      device.runs.push_back(run);
+      step_ids.push_back(sheet->Number(step));
     }
     return absl::OkStatus();
   }
@@ -164,7 +197,9 @@ class ExportReader {
         sheet->Rejoin(sheet->Column({"optype"}));
       const std::optional<double> us = sheet->Number(total);
       if (us && *us <= kLongestTimeUs) {
-        DeviceOf(*sheet).runs.emplace_back().duration_ns = std::llround(*us * 1000);
+        Device& device = DeviceOf(*sheet).device;
+        device.has_start_times = false;
+        device.runs.emplace_back().duration_ns = std::llround(*us * 1000);
       } else {
         Reject(*sheet, "a total time in microseconds");
       }
@@ -172,10 +207,10 @@ class ExportReader {
     return absl::OkStatus();
   }
 
-  Device& DeviceOf(const Sheet& sheet) {
+  DeviceRows& DeviceOf(const Sheet& sheet) {
     const auto id =
         static_cast<int>(std::min(sheet.Number(sheet.Column({"deviceid"})).value_or(0), 1e6));
-    return devices_.try_emplace(id, Device{.id = id}).first->second;
+    return devices_.try_emplace(id, DeviceRows{{.id = id}}).first->second;
   }
 
   // Tables name a model by its id, by its name, or by both.
@@ -193,7 +228,15 @@ class ExportReader {
     return known - models.begin();
   }
 
-  // Each kernel is given one launch, with the same index.
+  uint32_t LaunchOfCollectives() {
+    if (collectives_ == kNone) {
+      collectives_ = capture_.launches.size();
+      capture_.launches.emplace_back().kind = LaunchKind::kCommunication;
+    }
+    return collectives_;
+  }
+
+  // Each kernel is given one launch.
   uint32_t LaunchOf(const Kernel& kernel) {
     const auto [entry, is_new] =
         launches_.try_emplace({kernel.name, kernel.type, kernel.model}, capture_.launches.size());
@@ -201,7 +244,7 @@ class ExportReader {
       capture_.kernels.push_back(kernel);
       Launch& launch = capture_.launches.emplace_back();
       launch.kind = LaunchKind::kCompute;
-      launch.kernel = entry->second;
+      launch.kernel = capture_.kernels.size() - 1;
     }
     return entry->second;
   }
@@ -214,7 +257,8 @@ class ExportReader {
   }
 
   Capture capture_;
-  std::map<int, Device> devices_;
+  std::map<int, DeviceRows> devices_;
+  uint32_t collectives_ = kNone;  // Their launch.
   absl::flat_hash_map<std::tuple<NameId, NameId, uint32_t>, uint32_t> launches_;
   bool last_row_was_full_ = false;
 };

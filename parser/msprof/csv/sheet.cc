@@ -154,7 +154,7 @@ void Sheet::DetectDecimalMark(std::initializer_list<std::optional<size_t>> colum
   next_ = first_row;
 }
 
-std::optional<double> Sheet::Number(std::optional<size_t> column) const {
+std::string Sheet::PlainNumber(std::optional<size_t> column) const {
   // Digits may be grouped by a mark, an apostrophe, or a space of any width, but only in threes.
   const std::string text =
       absl::StrReplaceAll(std::string(Text(column)), {{"\u00A0", " "}, {"\u202F", " "}});
@@ -165,10 +165,24 @@ std::optional<double> Sheet::Number(std::optional<size_t> column) const {
     } else if (std::string_view(".,' ").find(text[i]) == std::string_view::npos) {
       plain += text[i];
     } else if (std::min(text.find_first_not_of("0123456789", i + 1), text.size()) != i + 4) {
-      return std::nullopt;
+      return "";
     }
   }
-  const std::optional<double> number = ParseNumber<double>(plain);
+  return plain;
+}
+
+std::optional<int64_t> Sheet::ExactNs(std::optional<size_t> column) const {
+  const std::string plain = PlainNumber(column);
+  if (plain.empty() || plain.find_first_not_of("0123456789.") != std::string::npos) return std::nullopt;
+  const size_t mark = std::min(plain.find('.'), plain.size());
+  std::string fraction = plain.substr(std::min(mark + 1, plain.size()));
+  fraction.resize(3, '0');
+  const auto ns = ParseNumber<int64_t>(plain.substr(0, mark) + fraction);
+  return ns < int64_t{1} << 62 ? ns : std::nullopt;
+}
+
+std::optional<double> Sheet::Number(std::optional<size_t> column) const {
+  const std::optional<double> number = ParseNumber<double>(PlainNumber(column));
   return number && std::isfinite(*number) && *number >= 0 ? number : std::nullopt;
 }
 

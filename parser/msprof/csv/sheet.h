@@ -48,7 +48,11 @@ class Sheet {
   void DetectDecimalMark(std::initializer_list<std::optional<size_t>> columns);
   std::optional<double> Number(std::optional<size_t> column) const;
 
+  // A time in microseconds, to all its digits. Nothing if a spreadsheet has cut it to "1.7E+15".
+  std::optional<int64_t> ExactNs(std::optional<size_t> column) const;
+
  private:
+  std::string PlainNumber(std::optional<size_t> column) const;  // Empty if it is badly grouped.
   bool ReadRow();
   std::string ReadCell();
 

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from tests.support.exports import read_table
+
 CAPTURES = [
     "310b-addcmul",
     "310b-host-data-only",
@@ -76,3 +78,18 @@ def test_totals_of_a_large_synthetic_capture(opblame, shared, tmp_path, options)
     assert sum(int(kernel["run_count"]) for kernel in kernels) == truth["kernel_runs"]
     assert sum(bool(kernel["members"]) for kernel in kernels) == truth["graph_kernels"]
     assert sum(len(kernel["members"]) for kernel in kernels) == truth["original_operators"]
+
+
+@pytest.mark.parametrize("name", ["alexnet_level0", "alexnet_level1", "llm"])
+def test_a_kernel_table_gives_the_vendors_communication_time(opblame, shared, name):
+    folder = shared / "traces/torch_npu" / name
+    rows = [row for path in folder.rglob("step_trace_time.csv") for row in read_table(path)]
+    expected_us = sum(float(row["Communication"]) for row in rows)
+    found_ns = int(opblame.json("kernels", folder)["communication_ns"])
+    assert found_ns / 1000 == pytest.approx(expected_us, abs=1)
+
+
+def test_a_kernel_tables_steps_are_its_step_ids(opblame, shared):
+    folder = shared / "faults/ascend/recorded-steps"
+    response = opblame.json("diff", folder / "before_ascend_pt", folder / "after_ascend_pt")
+    assert [response[side]["step_ns"] for side in ("before", "after")] == ["500000", "700000"]
