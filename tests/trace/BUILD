@@ -3,8 +3,15 @@ load("//tests:defs.bzl", "unit_test")
 unit_test(
     name = "trace_test",
     srcs = [
+        "aggregator_test.cc",
         "blame_test.cc",
         "chains_test.cc",
+        "host_timeline_test.cc",
+        "module_tree_test.cc",
+        "ranks_test.cc",
+        "run_test.cc",
+        "stacks_test.cc",
+        "steps_test.cc",
     ],
     deps = ["//trace"],
 )

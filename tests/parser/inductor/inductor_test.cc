@@ -1,38 +1,19 @@
 // All inputs here are synthetic.
-#include <map>
-
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "parser/inductor/join.h"
+#include "tests/parser/inductor/synthetic_log.h"
 #include "tests/support/status_matchers.h"
 
 namespace opblame::parser::inductor {
 namespace {
 
+using testing::Artifact;
 using ::testing::ElementsAre;
 using ::testing::Field;
-using ::testing::IsEmpty;
-using ::testing::Pair;
+using testing::Mapping;
 using testing::Unwrap;
-
-std::string Artifact(std::string_view name, std::string_view payload, std::string_view more = "") {
-  std::string record = fmt::format(
-      R"(V0101 00:00:00.0 1 log.py:1] {{"artifact": {{"name": "{}"}}, "frame_id": 0, "frame_compile_id": 0{}}})"
-      "\n\t",
-      name, more);
-  for (const char character : payload)
-    record += character == '\n' ? "\n\t" : std::string(1, character);
-  return record + '\n';
-}
-
-std::string Mapping(std::string_view kernels, std::string_view post_to_pre = "",
-                    std::string_view more = "") {
-  return Artifact(
-      "inductor_provenance_tracking_node_mappings",
-      fmt::format(R"({{"postToPre": {{{}}}, "cppCodeToPost": {{{}}}}})", post_to_pre, kernels),
-      more);
-}
 
 std::string Stacks(std::string_view json) {
   return Artifact("inductor_provenance_tracking_kernel_stack_traces", json);
@@ -42,40 +23,10 @@ std::string Frame(std::string_view file, int line, std::string_view code) {
   return fmt::format(R"(  File \"{}\", line {}, in forward\n    {}\n)", file, line, code);
 }
 
-std::string Span(std::string_view category, std::string_view name, int start, int us,
-                 std::string_view args = "") {
-  return fmt::format(
-      R"({{"ph": "X", "cat": "{}", "name": "{}", "pid": 1, "tid": 1, "ts": {}, "dur": {}, "args": {{{}}}}})",
-      category, name, start, us, args);
-}
-std::string Op(std::string_view name, int start, int us, int id = 0) {
-  return Span("cpu_op", name, start, us, fmt::format(R"("External id": {})", id));
-}
-std::string GpuKernel(std::string_view name, int us, int id, int correlation = 0) {
-  return Span("kernel", name, 5000, us,
-              fmt::format(R"("External id": {}.0, "correlation": {})", id, correlation));
-}
-const std::string kRegion = Op("Torch-Compiled Region: 0/0", 0, 1000, 99);
-const std::string kGraphCall = Span("user_annotation", "## Call CompiledFxGraph None ##", 1, 100);
-
 class InductorTest : public ::testing::Test {
  protected:
   Log ReadLog(std::string text) {
     return Unwrap(ReadLogs(std::vector{File::InMemory("log", std::move(text))}, problems));
-  }
-
-  // Microseconds by kernel key. Those of no kernel in the log are under "?" and their name.
-  std::map<std::string, int64_t> Joined(std::string log_text,
-                                        const std::vector<std::string>& events) {
-    const Log log = ReadLog(std::move(log_text));
-    const File file =
-        File::InMemory("trace", fmt::format(R"({{"traceEvents": [{}]}})", fmt::join(events, ",")));
-    const Times times = Join(log, Unwrap(ReadKinetoTrace(file, problems)), problems);
-    std::map<std::string, int64_t> us;
-    for (const KernelTime& time : times.kernels)
-      us[log.graphs[time.graph].kernels[time.kernel].key] += time.ns.total / 1000;
-    for (const OtherTime& time : times.others) us["?" + time.name] += time.ns.total / 1000;
-    return us;
   }
 
   void ExpectProblem(std::string_view kind) {
@@ -159,76 +110,17 @@ TEST_F(InductorTest, KeepsWhatADamagedLogHolds) {
                                            Field(&Problem::kind, "bad_json")));
 }
 
-TEST_F(InductorTest, JoinsGpuKernelsThroughTheirOperatorsInAnyOrderOfHandles) {
-  EXPECT_THAT(
-      Joined(
-          Mapping(R"("triton_poi_0:1": [], "extern_kernels.mm:2": [], "extern_kernels.mm:3": [])"),
-          {GpuKernel("gemm", 7, 1), GpuKernel("split_k", 1, 1), GpuKernel("triton_poi_0", 20, 2),
-           GpuKernel("gemm", 300, 4), GpuKernel("loss", 4000, 5), Op("aten::inner", 31, 2, 4),
-           Op("aten::mm", 30, 5, 3), Op("aten::mm", 10, 5, 1), Op("triton_poi_0", 20, 5, 2),
-           Op("aten::mean", 2000, 5, 5), kRegion}),
-      ElementsAre(Pair("?loss", 4000), Pair("extern_kernels.mm:2", 8),
-                  Pair("extern_kernels.mm:3", 300), Pair("triton_poi_0:1", 20)));
-  EXPECT_THAT(problems.list(), IsEmpty());
-}
-
-TEST_F(InductorTest, AKeyWithoutAHandleTakesEveryCall) {
-  EXPECT_THAT(Joined(Mapping(R"("extern_kernels.mm": [])"),
-                     {kRegion, Op("aten::mm", 10, 5), Op("aten::mm", 20, 6)}),
-              ElementsAre(Pair("extern_kernels.mm", 11)));
-}
-
-TEST_F(InductorTest, JoinsTheReplayOfACudaGraphByOrder) {
-  EXPECT_THAT(
-      Joined(
-          Mapping(R"("extern_kernels.mm:1": [], "extern_kernels.mm:2": [], "triton_poi_0:3": [])"),
-          {kRegion, kGraphCall,
-           Span("cuda_runtime", "cudaGraphLaunch", 10, 5, R"("correlation": 8)"),
-           GpuKernel("gemm", 1, 99, 8), GpuKernel("gemm", 2, 99, 8),
-           GpuKernel("triton_poi_0", 3, 99, 8)}),
-      ElementsAre(Pair("extern_kernels.mm:1", 1), Pair("extern_kernels.mm:2", 2),
-                  Pair("triton_poi_0:3", 3)));
-}
-
-TEST_F(InductorTest, ACustomOpWithoutAnEventGetsTheOpsThatItCalls) {
-  EXPECT_THAT(
-      Joined(
-          Mapping(
-              R"("torch.ops.my.op.default:1": [], "cpp_fused_0:2": [], "extern_kernels.mm:3": [])"),
-          {kRegion, kGraphCall, Op("aten::mm", 10, 1), Op("aten::sin", 20, 2),
-           Op("graph_0_cpp_fused_0", 30, 4), Op("aten::mm", 40, 8)}),
-      ElementsAre(Pair("cpp_fused_0:2", 4), Pair("extern_kernels.mm:3", 8),
-                  Pair("torch.ops.my.op.default:1", 3)));
-}
-
-TEST_F(InductorTest, NamesTheSettingThatRecordsCppKernels) {
-  EXPECT_THAT(
-      Joined(Mapping(R"("cpp_fused_0:1": [], "extern_kernels.mm:2": [])"),
-             {kRegion, kGraphCall, Op("aten::mm", 40, 30)}),
-      ElementsAre(Pair("?(C++ kernels without events)", 70), Pair("extern_kernels.mm:2", 30)));
-  ExpectProblem("no_cpp_time");
-}
-
-TEST_F(InductorTest, DoesNotJoinAnotherModelsTrace) {
-  EXPECT_THAT(
-      Joined(Mapping(R"("cpp_fused_a:1": [], "extern_kernels.mm:2": [])"),
-             {kRegion, kGraphCall, Op("graph_0_cpp_fused_b", 10, 1), Op("aten::mm", 40, 2)}),
-      ElementsAre(Pair("?aten::mm", 2), Pair("?cpp_fused_b", 1)));
-  ExpectProblem("unknown_graph");
-}
-
-TEST_F(InductorTest, AnEagerTraceCountsItsOutermostOperators) {
-  EXPECT_THAT(Joined("", {Op("autograd::engine::evaluate_function: X", 0, 50),
-                          Op("aten::linear", 1, 9), Op("aten::mm", 2, 5), Op("aten::bad", 70, -1)}),
-              ElementsAre(Pair("?aten::linear", 9)));
-  ExpectProblem("bad_event");
-}
-
-TEST(KinetoTest, IsNotAnyChromeTrace) {
-  EXPECT_FALSE(IsKinetoTrace(File::InMemory("t", R"([{"ph": "X", "cat": "cpu_op"}])")));
-  EXPECT_TRUE(IsKinetoTrace(File::InMemory("t", R"({"schemaVersion": 1, "traceEvents": []})")));
-  EXPECT_FALSE(
-      IsKinetoTrace(File::InMemory("t", R"({"displayTimeUnit": "ns", "traceEvents": []})")));
+TEST_F(InductorTest, JoinsTheNthCallOfANameToTheNthKernel) {
+  const Log log = ReadLog(
+      Mapping(R"("extern_kernels.mm:1": [], "triton_poi_0:2": [], "extern_kernels.mm:3": [])"));
+  const Joiner joiner(log);
+  GraphRun run = {.region = "Torch-Compiled Region: 0/0",
+                  .calls = {{"aten::mm"}, {"triton_poi_0"}, {"aten::mm"}}};
+  EXPECT_THAT(joiner.Join(run, 0).value().kernels, ElementsAre(0, 1, 2));
+  run.calls[1] = {"triton_poi_9"};
+  EXPECT_FALSE(joiner.Join(run, 0));
+  EXPECT_EQ(joiner.OnlySiteOf("triton_poi_0").value().kernel, 1);
+  EXPECT_FALSE(joiner.OnlySiteOf("aten::mm"));
 }
 
 }  // namespace

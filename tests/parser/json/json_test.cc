@@ -49,6 +49,45 @@ TEST(CursorTest, DecodesEscapes) {
   EXPECT_EQ(Cursor::Unescape(R"(\ud83dx C:\Users\u12)"), R"(�x C:\Users\u12)");
 }
 
+// Each member as "key=value", and then whether it was "whole", "damaged", "cut" or "bad".
+std::vector<std::string> LooseMembers(std::string_view text) {
+  std::vector<std::string> members;
+  Cursor json(text);
+  json.ForEachLooseMember([&](std::string_view key) {
+    if (key != "unread") members.push_back(fmt::format("{}={}", key, json.Loose()));
+  });
+  if (!json.ok()) return {json.ran_out() ? "cut" : "bad"};
+  members.emplace_back(json.met_damage() ? "damaged" : "whole");
+  return members;
+}
+
+TEST(LooseTest, GivesValuesAsWritten) {
+  EXPECT_THAT(LooseMembers(R"({"s": "a\"b", "n": -1.5 , "dims": [[2, 3], []], "o": {"x": "}"},})"),
+              ElementsAre(R"(s=a\"b)", "n=-1.5", "dims=[[2, 3], []]", R"(o={"x": "}"})", "whole"));
+}
+
+TEST(LooseTest, KeepsTheMembersAfterACarelessValue) {
+  EXPECT_THAT(LooseMembers(R"({"a": , "b": 1, "c": })"), ElementsAre("a=", "b=1", "c=", "damaged"));
+  EXPECT_THAT(LooseMembers(R"({"a": long int , "b": 1})"),
+              ElementsAre("a=long int", "b=1", "damaged"));
+  EXPECT_THAT(LooseMembers(R"({"a": "say "hi", twice", "b": 1})"),
+              ElementsAre(R"(a=say "hi", twice)", "b=1", "damaged"));
+  EXPECT_THAT(LooseMembers(R"({"a": "/"x/", /"y/" z", "b": 1})"),
+              ElementsAre(R"(a=/"x/", /"y/" z)", "b=1", "damaged"));
+  EXPECT_THAT(LooseMembers(R"({"unread": "a"b", "b": 1})"), ElementsAre("b=1", "damaged"));
+}
+
+TEST(LooseTest, DoesNotLookForALostQuoteBeyondItsLine) {
+  EXPECT_THAT(LooseMembers("{\"a\": \"x\"y,\n \"b\": \"z\"}"), ElementsAre("bad"));
+}
+
+// A stream's reader tries again with more text only then.
+TEST(LooseTest, AnyCutIsAnEarlyEnd) {
+  const std::string_view whole = R"({"a": "say "hi" now", "b": , "c": long int, "d": [1]})";
+  for (size_t size = 0; size < whole.size(); ++size)
+    EXPECT_THAT(LooseMembers(whole.substr(0, size)), ElementsAre("cut")) << size;
+}
+
 TEST(ScaledTest, KeepsDigitsThatADoubleWouldLose) {
   EXPECT_EQ(Scaled("1790857026000000.001", 3), 1'790'857'026'000'000'001);
   EXPECT_EQ(Scaled("12", 3), 12'000);

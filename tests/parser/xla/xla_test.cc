@@ -24,12 +24,13 @@ std::string Bytes(int field, const std::string& bytes) {
   return Varint(field << 3 | 2) + Varint(bytes.size()) + bytes;
 }
 
-enum StatId : uint8_t { kHloOp = 1, kProgramId, kHloProto, kHloModule };
+enum StatId : uint8_t { kHloOp = 1, kProgramId, kHloProto, kHloModule, kCorrelation, kStep };
 
 std::string Plane(const std::string& name, const std::string& contents) {
   std::string stats;
   int id = 1;
-  for (const char* stat : {"hlo_op", "program_id", "Hlo Proto", "hlo_module"}) {
+  for (const char* stat :
+       {"hlo_op", "program_id", "Hlo Proto", "hlo_module", "correlation_id", "step_num"}) {
     stats += Bytes(5, Int(1, id++) + Bytes(2, Bytes(2, stat)));
   }
   return Bytes(1, Bytes(2, name) + contents + stats);
@@ -40,11 +41,13 @@ std::string Line(const std::string& name, const std::string& events) {
 std::string Metadata(uint64_t id, const std::string& fields) {
   return Bytes(4, Int(1, id) + Bytes(2, fields));
 }
-std::string Event(int id, int64_t ps, const std::string& stats = "") {
-  return Bytes(4, Int(1, id) + Int(3, ps) + stats);
+std::string Event(int id, int64_t ps, const std::string& fields = "") {
+  return Bytes(4, Int(1, id) + Int(3, ps) + fields);
 }
+std::string StartAt(int64_t ns) { return Int(2, ns * 1000); }
+std::string Stat(StatId id, uint64_t value) { return Bytes(4, Int(1, id) + Int(3, value)); }
 std::string OpStats(const std::string& op, uint64_t program) {
-  return Bytes(4, Int(1, kHloOp) + Bytes(5, op)) + Bytes(4, Int(1, kProgramId) + Int(3, program)) +
+  return Bytes(4, Int(1, kHloOp) + Bytes(5, op)) + Stat(kProgramId, program) +
          Bytes(4, Int(1, kHloModule) + Bytes(5, "jit_f"));
 }
 
@@ -61,6 +64,11 @@ std::string ModulePlane(uint64_t program) {
       Bytes(3, Int(5, 30) + instruction("while.1", "while", Int(38, 20)));
   return Plane("/host:metadata",
                Metadata(program, Bytes(5, Int(1, kHloProto) + Bytes(6, Bytes(1, module)))));
+}
+
+template <typename... Ps>
+auto Last(Ps... ps) {
+  return ElementsAre(Field(&xla::Event::duration_ps, ps)...);
 }
 
 class XlaTest : public ::testing::Test {
@@ -95,10 +103,11 @@ TEST_F(XlaTest, ATpuCountsOnlyItsOpsAndNoLoopTwice) {
   EXPECT_THAT(problems.list(), IsEmpty());
   const Program& program = read.programs.at(0);
   ASSERT_EQ(program.kernels.size(), 1);
-  EXPECT_THAT(program.kernels[0].times, ElementsAre(Pair(3, Durations{2, 30, 10, 20})));
+  EXPECT_THAT(program.kernels[0].times, ElementsAre(Pair(3, Last(10, 20))));
   const auto members = MembersOf(program.module, InstructionOf(program, 0));
   ASSERT_EQ(members.size(), 1);
   EXPECT_EQ(program.module.frames[*members[0]->frame].line, 7);
+  EXPECT_EQ(read.spans.at(3).program_runs.size(), 1);
 }
 
 const std::string kGpuProfile =
@@ -113,9 +122,25 @@ TEST_F(XlaTest, GpusJoinByProgramIdAndHostsNumberTheirDevicesOn) {
   const Programs read = Read({kGpuProfile, kGpuProfile});
   ASSERT_EQ(read.programs.size(), 2);
   EXPECT_THAT(read.programs[0].kernels.at(0).times, IsEmpty());
-  const Durations once = {1, 10, 10, 10};
+  const auto once = Last(10);
   EXPECT_THAT(read.programs[1].kernels.at(0).times, ElementsAre(Pair(0, once), Pair(1, once)));
   EXPECT_THAT(read.unjoined, ElementsAre(Field(&Unjoined::name, "k")));
+}
+
+TEST_F(XlaTest, AGpuEventHasTheTimeOfItsLaunchAndTheHostsSteps) {
+  const std::string op = OpStats("fusion.1", 6);
+  const Programs read = Read(
+      {ModulePlane(6) +
+       Plane("/host:CPU", Line("python", Event(1, 40'000, StartAt(10) + Stat(kStep, 0)) +
+                                             Event(1, 1000, StartAt(20) + Stat(kCorrelation, 7))) +
+                              Metadata(1, Bytes(2, "host"))) +
+       Plane("/device:GPU:0",
+             Line("Stream #1", Event(1, 5, StartAt(70) + op + Stat(kCorrelation, 7)) +
+                                   Event(1, 6, StartAt(80) + op + Stat(kCorrelation, 8))) +
+                 Metadata(1, Bytes(2, "k")))});
+  EXPECT_THAT(read.programs.at(0).kernels.at(0).times.at(0),
+              ElementsAre(xla::Event{70, 5, 20}, xla::Event{80, 6, 80}));
+  EXPECT_THAT(read.spans.at(0).steps, ElementsAre(::testing::FieldsAre("", 10, 50)));
 }
 
 TEST_F(XlaTest, SurvivesACutOrAChangedByteAnywhere) {
@@ -188,7 +213,7 @@ TEST_F(XlaTest, TextGivesTheUsersFrameWhicheverWayParentsAreNumbered) {
 TEST_F(XlaTest, TextStandsInForAModuleThatTheProfileLacks) {
   const std::string profile = Plane("/host:CPU", Line("t", Event(1, 8, OpStats("fusion.1", 0))) +
                                                      Metadata(1, Bytes(2, "fusion.1")));
-  EXPECT_EQ(Read({profile, Text(1)}).programs.at(0).kernels.at(0).times.at(0).total, 8);
+  EXPECT_EQ(Read({profile, Text(1)}).programs.at(0).kernels.at(0).times.at(0).at(0).duration_ps, 8);
   EXPECT_THAT(problems.list(), IsEmpty());
   EXPECT_THAT(Read({profile}).unjoined, ElementsAre(Field(&Unjoined::name, "fusion.1")));
   EXPECT_THAT(problems.list(), ElementsAre(Field(&Problem::kind, "unknown_instruction")));
