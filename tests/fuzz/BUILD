@@ -18,7 +18,7 @@ cc_library(
         "//parser/json",
         "//parser/lock",
         "//service/api",
-        "//service/ingest",
+        "//service/ingest:adapters",
         "//service/ingest:run",
         "//service/report/export",
         "//service/store",
@@ -50,6 +50,7 @@ command_test(
     data = [
         "calls.py",
         "captures.py",
+        "kineto.py",
         "seeds.py",
         ":replay",
         "//examples/aoa",

@@ -61,11 +61,14 @@ def run_file(groups):
     for members in groups:
         steps += [{1: 3 + member, 2: len(nodes)} for member in members]
         timings = [{1: rank, 2: 2, 3: 5000 + 900 * rank} for rank in (0, 1)]
+        timings.append({1: 1, 3: 700, 6: 4, 7: 1 + len(members) % 3, 8: 2, 11: [300, 400]})
         nodes.append({1: 4, 2: f"k{len(nodes)}", 4: 1, 5: "m", 11: timings, 12: {1: 9, 5: 9}})
-    ranks = [{1: rank, 3: "host", 6: 7} for rank in (0, 1)]
-    return encode(
-        {1: "opblame.run/v1", 3: ranks, 4: nodes, 5: steps, 6: {1: 6, 4: "ub"}, 8: "note"}
-    )
+    timeline = {7: 2, 9: [{1: 0, 2: 4000}, {1: 1, 2: 4100}], 10: 8000, 13: 100, 14: {3: 100}}
+    ranks = [{1: rank, 3: "host", 6: 7} | timeline for rank in (0, 1)]
+    frames = [{1: kind, 2: f"f_{kind}", 3: {1: "net.py", 2: kind}, 4: "F"} for kind in range(1, 6)]
+    stacks = [{1: n, 2: n} for n in range(5)]
+    graph = {4: nodes, 5: steps, 6: {1: 6, 4: "ub"}}
+    return encode({1: "opblame.run/v1", 3: ranks} | graph | {8: "note", 9: frames, 10: stacks})
 
 
 def on_runs():
@@ -75,9 +78,11 @@ def on_runs():
     yield from (call("Analyze", {n: f}) for n, f in {1: kernels, 3: chains, 5: {}}.items())
     yield call("Analyze", {1: {10: RENDER}})
     yield call("Analyze", {4: {2: "task_track", 9: RENDER}})
-    yield from (call("Blame", {1: "r", 2: by, 3: 1, 8: 1, 10: RENDER}) for by in (1, 2, 3))
+    yield from (call("Blame", {1: "r", 2: by, 3: 1, 8: 1, 10: RENDER}) for by in range(1, 9))
+    yield call("Blame", {1: "r", 2: 2, 10: RENDER, 11: 5, 12: 2, 13: 3, 14: "net"})
     yield call("DeleteRun", {1: "r", 2: RENDER})
     yield from (call("Export", {1: form, 3: RENDER}) for form in range(1, 6))
+    yield call("Export", {1: 5, 2: "r", 5: [1]})
     yield call("GetRun", {1: "r", 2: RENDER, 3: 1, 4: "1"})
     yield call("ImportRun", {1: "r", 4: RENDER, 5: 1, 6: 8, 7: "id"})
     yield call("ImportRun", {1: "r", 2: 1, 3: 1})

@@ -18,7 +18,7 @@ import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
-from tests.fuzz import calls, captures
+from tests.fuzz import calls, captures, kineto
 
 EXAMPLES = Path("examples")
 SEEDERS = {}
@@ -188,22 +188,18 @@ def seed_inductor_log():
 def seed_json():
     yield short_trace(EXAMPLES / "inductor/trace.json", 3)
     yield rb'[{"a": "\ud83d\ude00\n\q", "b": [1e3, -0.5, 7343645590491.577, nan,], "c": null}]'
+    yield b'{"a": "say "hi" /"now/"", "b": , "c": long int, "d": [[2, 3], []]}'
 
 
 @seeder
 def seed_kineto():
     for path in [EXAMPLES / "inductor/trace.json", *references("provenance/inductor/*.json")]:
         yield short_trace(path, 20)
-    events = [
-        ("user_annotation", "Torch-Compiled Region: 0/0", 0, 90, {}),
-        ("user_annotation", "## Call CompiledFxGraph fkey ##", 1, 80, {}),
-        ("cpu_op", "triton_poi_fused_0", 2, 9, {"External id": 1}),
-        ("cuda_driver", "cuLaunchKernel", 3, 1, {"External id": 1, "correlation": 7}),
-        ("kernel", "triton_poi_fused_0", 20, 5, {"External id": 1, "correlation": 7}),
-    ]
-    keys = ("cat", "name", "ts", "dur", "args")
-    slices = [{"ph": "X", "pid": 1, "tid": 1} | dict(zip(keys, e, strict=True)) for e in events]
-    yield as_json({"schemaVersion": 1, "distributedInfo": {"rank": 1}, "traceEvents": slices})
+    yield from kineto.traces()
+    yield bundle(kineto.capture("gemm"), {"replay.json": kineto.replay()})
+    yield bundle(kineto.capture(None), {"replay.json": kineto.replay()})
+    yield bundle(kineto.training(), {"later.json": kineto.training()})
+    yield bundle(kineto.compiled(), {"compile.log": kineto.LOG})
 
 
 @seeder
@@ -304,6 +300,7 @@ def seed_run_file():
     ]
     steps = [{"from": 0, "to": 1, "pass": "trace"}, {"from": 1, "to": 2}]
     yield as_json({"api_version": "opblame.run/v1", "nodes": nodes, "steps": steps})
+    yield calls.run_file([[0, 1], [2]])
     yield b"\x0a\x0eopblame.run/v1" + b"".join(bytes([n << 3 | 2, 2, 8, 4]) for n in range(2, 9))
 
 

@@ -21,13 +21,14 @@
 #include "parser/python/ast_dump.h"
 #include "parser/xla/module.h"
 #include "service/ingest/ascend.h"
-#include "service/ingest/inductor.h"
-#include "service/ingest/run_file.h"
-#include "service/ingest/tensorrt.h"
-#include "service/ingest/xla.h"
+#include "service/ingest/format.h"
 #include "service/report/export/export.h"
 #include "tests/fuzz/calls.h"
 #include "tests/fuzz/properties.h"
+
+namespace opblame::ingest {
+extern const Format kPyTorch, kRunFile, kTensorRt, kXla;
+}
 
 namespace opblame::fuzz {
 namespace {
@@ -101,6 +102,10 @@ void ReadJson(Files files) {
   parser::json::Cursor whole({bytes.data(), bytes.size()});
   ReadJsonValue(whole, 0);
   Require(whole.position() <= bytes.size(), "a cursor stays within its text");
+  parser::json::Cursor loose({bytes.data(), bytes.size()});
+  loose.ForEachLooseMember([&](auto) {
+    Require(loose.Loose().size() <= loose.position(), "a loose value has been consumed");
+  });
   parser::Problems problems;
   const parser::json::ListReader reader = {
       "traceEvents", [](auto& json, parser::Place) { ReadJsonValue(json, 0); },
@@ -176,9 +181,9 @@ constexpr Target kTargets[] = {
     {"aoa_pickle", "0.metadata", ReadInventory},
     {"aoa_rules", "load.aoa", CheckRules},
     {"archive", "job.tar", Unpack},
-    {"inductor_log", "compile.log", Import<ingest::kInductor>},
+    {"inductor_log", "compile.log", Import<ingest::kPyTorch>},
     {"json", "trace.json", ReadJson},
-    {"kineto", "trace.json", Import<ingest::kInductor>},
+    {"kineto", "trace.json", Import<ingest::kPyTorch>},
     {"layout_document", "document.json", ReadDocument},
     {"layout_tree", "tree.json", ReadTree<parser::ReadTreeJson>},
     {"lock", "fusions.lock", ReadLock},
