@@ -1,5 +1,7 @@
 """A separate Bazel project links each library alone, by the snippets in docs/libraries.md."""
 
+import json
+import os
 import re
 import shutil
 import subprocess
@@ -11,18 +13,18 @@ from tests.install.programs import CACHE, output
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 HAS_BAZEL_7 = (CACHE / "bazel/.packages").exists()
-SERVICE_ONLY = re.compile("grpc|gpr|protobuf|sqlite|libpq")
+SERVICE_ONLY = re.compile("grpc|gpr|sqlite|libpq")
 EXPECTED = {
     "trace": "conv 5\nrelu 4\n",
     "printer": "f(x, y)\nf(x,\ny)\n",
     "parser": "13 fusions\n",
 }
 # Both routes analyse every library, but only one compiles it.
-BUILT_BY = {"WORKSPACE": {"parser", "printer"}, "MODULE.bazel": {"trace"}}
+BUILT_BY = {"WORKSPACE": {"ingest", "parser", "printer"}, "MODULE.bazel": {"trace"}}
 
 
 class Project:
-    """The consumer, on a machine where pkg-config knows none of the service's libraries."""
+    """The consumer, on a machine where pkg-config knows no gRPC and no database."""
 
     def __init__(self, folder, route):
         self.route = route
@@ -111,6 +113,7 @@ def project(request, remote, tmp_path_factory):
 def test_a_library_is_linked_alone(project, library):
     used = project.bazel("cquery", "--noimplicit_deps", f"deps(//:{library}_user)").stdout
     assert set(re.findall(r"^@+opblame~?//(\w+)", used, re.MULTILINE)) == {library}
+    assert "protobuf" not in used
     if library not in BUILT_BY[project.route]:
         return
     build = project.bazel("build", f"//:{library}_user")
@@ -118,6 +121,27 @@ def test_a_library_is_linked_alone(project, library):
     program = project.folder / f"bazel-bin/{library}_user"
     assert output(program, CHECKOUT / "examples/ascend") == EXPECTED[library]
     assert not SERVICE_ONLY.search(output("ldd", program))
+
+
+def test_a_program_goes_from_a_folder_to_blame_by_line(project):
+    used = project.bazel("cquery", "--noimplicit_deps", "deps(//:ingest_user)").stdout
+    assert "//service/ingest:ingest" in used
+    assert not SERVICE_ONLY.search(used)
+    if "ingest" not in BUILT_BY[project.route]:
+        return
+    build = project.bazel("build", "//:ingest_user")
+    assert build.returncode == 0, build.stderr
+    program = project.folder / "bazel-bin/ingest_user"
+    assert not SERVICE_ONLY.search(output("ldd", program))
+
+    example = CHECKOUT / "examples/inductor"
+    command = [os.environ["OPBLAME"], "blame", example, "--by=line", "--top=0", "--json"]
+    blame = json.loads(output(*command))
+    lines = [f"{entry['origin']} {entry['estimated_ns']}" for entry in blame["entries"]]
+    assert len(lines) > 10
+    lines.append(f"unattributed {blame['unattributed_ns']}")
+    assert output(program, example).splitlines() == lines
+    assert "NOT_FOUND" in output(program, example / "absent", status=1)
 
 
 def test_the_service_is_not_visible(project):

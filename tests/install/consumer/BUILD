@@ -13,3 +13,9 @@ load("@rules_cc//cc:defs.bzl", "cc_binary")
         "trace",
     ]
 ]
+
+cc_binary(
+    name = "ingest_user",
+    srcs = ["ingest_user.cc"],
+    deps = ["@opblame//service/ingest"],
+)
