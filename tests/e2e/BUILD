@@ -44,6 +44,7 @@ command_test(
         "//:README.md",
         "//examples/aoa",
         "//examples/ascend",
+        "//examples/eager",
         "//examples/graph_break",
         "//examples/inductor",
         "//examples/jax",

@@ -1,0 +1,5 @@
+filegroup(
+    name = "eager",
+    srcs = glob(["*"]),
+    visibility = ["//tests:__subpackages__"],
+)
