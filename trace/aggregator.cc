@@ -13,25 +13,33 @@ Aggregator::Aggregator(StepPlan plan)
   rank_.steps.kept.resize(kept_count);
 }
 
-void Aggregator::Watch(uint32_t device, Interval time) {
-  Interval& watched = devices_[device].watched;
-  watched = {std::min(watched.start_ns, time.start_ns), std::max(watched.end_ns, time.end_ns)};
+inline Aggregator::Device& Aggregator::Watched(uint32_t id, Interval time) {
+  if (last_device_ == devices_.size() || devices_[last_device_].id != id) {
+    const auto [found, is_new] = device_indices_.try_emplace(id, devices_.size());
+    if (is_new) devices_.push_back({id});
+    last_device_ = found->second;
+  }
+  Device& device = devices_[last_device_];
+  device.watched = {std::min(device.watched.start_ns, time.start_ns),
+                    std::max(device.watched.end_ns, time.end_ns)};
+  return device;
 }
+
+void Aggregator::Watch(uint32_t device, Interval time) { Watched(device, time); }
 
 void Aggregator::Occupy(const Work& work) {
   // The profiler writes zeros for work whose time it lost, which would be decades of idling.
   if (work.duration_ns == 0 && work.start_ns <= 0) return;
   const int64_t end_ns = work.start_ns + work.duration_ns;
-  Watch(work.device, {work.start_ns, end_ns});
-  for (Cover& cover :
-       std::span(devices_[work.device].covers).subspan(static_cast<size_t>(work.activity))) {
+  Device& device = Watched(work.device, {work.start_ns, end_ns});
+  for (Cover& cover : std::span(device.covers).subspan(static_cast<size_t>(work.activity))) {
     if (end_ns <= cover.reached_ns) continue;
-    cover.ns = SaturatingAdd(cover.ns, end_ns - std::max(work.start_ns, cover.reached_ns));
+    cover.ns += end_ns - std::max(work.start_ns, cover.reached_ns);
     cover.reached_ns = end_ns;
   }
 }
 
-size_t Aggregator::StepOf(const Work& work) {
+inline size_t Aggregator::StepOf(const Work& work) {
   const std::vector<Interval>& steps = plan_.steps;
   if (work.launch == Launch::kBeforeRecording || steps.empty()) return kNoStep;
   const int64_t ns = work.launch_ns;
@@ -42,12 +50,16 @@ size_t Aggregator::StepOf(const Work& work) {
   return is_within || plan_.takes_in_all ? last_step_ : kNoStep;
 }
 
-uint32_t Aggregator::IndexOf(const Sample& sample) {
-  constexpr uint32_t kNone = UINT32_MAX;
+inline uint32_t Aggregator::IndexOf(const Sample& sample) {
+  const uint32_t first =
+      sample.kernel < first_samples_.size() ? first_samples_[sample.kernel] : kNone;
+  return first != kNone && rank_.samples[first].key() == sample.key() ? first : FindOrAdd(sample);
+}
+
+[[gnu::noinline]] uint32_t Aggregator::FindOrAdd(const Sample& sample) {
   if (sample.kernel >= first_samples_.size()) first_samples_.resize(sample.kernel + 1, kNone);
   uint32_t* index = &first_samples_[sample.kernel];
-  if (*index != kNone && rank_.samples[*index].key() != sample.key())
-    index = &other_samples_.try_emplace(sample.key(), kNone).first->second;
+  if (*index != kNone) index = &other_samples_.try_emplace(sample.key(), kNone).first->second;
   if (*index == kNone) {
     *index = rank_.samples.size();
     rank_.samples.push_back(sample);
@@ -56,7 +68,7 @@ uint32_t Aggregator::IndexOf(const Sample& sample) {
   return *index;
 }
 
-void Aggregator::Add(const Work& work) {
+[[gnu::flatten]] void Aggregator::Add(const Work& work) {
   Occupy(work);
   if (work.kernel == kNoNode) return;
   const size_t step = StepOf(work);
@@ -106,7 +118,7 @@ void Aggregator::FinishSteps() {
 Rank Aggregator::Finish() && {
   for (const auto& [index, open] : open_calls_) rank_.samples[index].time.Add(open.ns);
   FinishSteps();
-  for (const auto& [id, device] : devices_) {
+  for (const Device& device : devices_) {
     const auto& [compute, with_communication, all] = device.covers;
     AddWindow(
         {.wall = {compute.ns, with_communication.ns - compute.ns, all.ns - with_communication.ns,

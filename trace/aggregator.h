@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -17,7 +16,8 @@
 
 namespace opblame::trace {
 
-// One execution on a device, or on a CPU one call of an operator. Times must lie within ±2^62.
+// One execution on a device, or on a CPU one call of an operator. Starts and ends must lie strictly
+// within ±2^62, so that any difference fits.
 struct Work {
   int64_t start_ns = 0;
   int64_t duration_ns = 0;
@@ -56,6 +56,7 @@ class Aggregator {
     int64_t reached_ns = INT64_MIN;
   };
   struct Device {
+    uint32_t id = 0;
     Interval watched = {INT64_MAX, INT64_MIN};
     std::array<Cover, 3> covers;  // By each activity together with those before it.
   };
@@ -66,16 +67,21 @@ class Aggregator {
   };
 
   static constexpr size_t kNoStep = SIZE_MAX;
+  static constexpr uint32_t kNone = UINT32_MAX;
 
+  Device& Watched(uint32_t id, Interval time);
   size_t StepOf(const Work& work);
   uint32_t IndexOf(const Sample& sample);
+  uint32_t FindOrAdd(const Sample& sample);
   void FinishSteps();
 
   StepPlan plan_;
   std::vector<bool> has_work_;   // By step.
   std::vector<size_t> columns_;  // Of each step in Rank::step_ns, or kNoStep.
   size_t last_step_ = 0;
-  std::map<uint32_t, Device> devices_;
+  std::vector<Device> devices_;
+  absl::flat_hash_map<uint32_t, size_t> device_indices_;
+  size_t last_device_ = 0;
   Rank rank_;
   absl::flat_hash_map<uint32_t, OpenCall> open_calls_;  // By sample.
   // Most kernels have one sample, which this finds without hashing.

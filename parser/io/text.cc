@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <numeric>
 
 #include <fmt/core.h>
 #include <unicode/ucnv.h>
@@ -86,6 +88,8 @@ ByteOrderMark ByteOrderMarkOf(std::string_view bytes) {
 }
 
 bool IsValidUtf8(std::string_view text) {
+  // Nearly all text is ASCII, which a loop without branches finds many bytes at a time.
+  if (std::reduce(text.begin(), text.end(), '\0', std::bit_or<char>()) >> 7 == 0) return true;
   while (!text.empty()) {
     const size_t size = CharacterSize(text);
     if (size == 0) return false;

@@ -272,12 +272,9 @@ class RunBuilder final : public AscendRun {
            capture_->names[launch.runtime_type].starts_with("KERNEL");
   }
 
-  void AddRank(const msprof::Device& device) {
-    const auto number = static_cast<int32_t>(recorded_ranks_.size());
-    recorded_ranks_.push_back(device.rank.value_or(-1));
-    trace::Rank& rank = builder_.RankNumbered(number) = {
-        number, capture_->name, capture_->host_name, device.id, capture_->chip.name};
-    // Kernels that ran are numbered in the capture's order, and not in that of their times.
+  // They are numbered in the capture's order, and not in that of their times.
+  void AddKernelsThatRan(const msprof::Device& device) {
+    if (std::ranges::count(kernel_nodes_, kNone) == 0) return;
     std::vector<bool> has_run(capture_->kernels.size());
     for (const msprof::TaskRun& run : device.runs) {
       if (run.launch != kNone &&
@@ -287,6 +284,14 @@ class RunBuilder final : public AscendRun {
     for (uint32_t i = 0; i < has_run.size(); ++i) {
       if (has_run[i]) NodeOfKernel(i);
     }
+  }
+
+  void AddRank(const msprof::Device& device) {
+    const auto number = static_cast<int32_t>(recorded_ranks_.size());
+    recorded_ranks_.push_back(device.rank.value_or(-1));
+    trace::Rank& rank = builder_.RankNumbered(number) = {
+        number, capture_->name, capture_->host_name, device.id, capture_->chip.name};
+    AddKernelsThatRan(device);
     trace::Aggregator aggregator(StepsOf(device));
     communication_end_ns_ = INT64_MIN;
     for (const msprof::TaskRun& run : device.runs) AddTask(run, rank, aggregator);

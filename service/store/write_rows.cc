@@ -16,9 +16,12 @@ using sql::Connection;
 using sql::Inserter;
 using trace::NodeId;
 
+// The graph keeps each string once, so its address stands for it.
 auto TraitsOf(const trace::Node& node) {
-  return std::tuple(node.kind, node.op_type, node.role, node.scope.model, node.scope.compilation,
-                    node.scope.module, node.file, node.line, node.function);
+  const auto id = [](std::string_view text) { return static_cast<const void*>(text.data()); };
+  return std::tuple(node.kind, id(node.op_type), node.role, id(node.scope.model),
+                    id(node.scope.compilation), id(node.scope.module), id(node.file), node.line,
+                    id(node.function));
 }
 
 absl::Status WriteNodes(Connection& connection, int64_t run_id, const ingest::Run& run,

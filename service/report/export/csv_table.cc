@@ -1,5 +1,6 @@
 #include "service/report/export/csv_table.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <absl/strings/str_replace.h>
@@ -12,9 +13,14 @@ std::string Cell(std::string_view text) {
   std::string cell(text);
   // A spreadsheet skips white space before it looks for a formula.
   const size_t first = cell.find_first_not_of(" \t\r\n");
-  if (first != std::string::npos && cell.find_first_of("=+-@") == first)
+  if (first != std::string::npos &&
+      std::string_view("=+-@").find(cell[first]) != std::string_view::npos)
     cell.insert(cell.begin(), '\'');
-  if (cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
+  // Unlike find_first_of, this makes no call for each character.
+  const auto needs_quotes = [](char at) {
+    return at == ',' || at == '"' || at == '\r' || at == '\n';
+  };
+  if (std::ranges::none_of(cell, needs_quotes)) return cell;
   return '"' + absl::StrReplaceAll(cell, {{"\"", "\"\""}}) + '"';
 }
 
