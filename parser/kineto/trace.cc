@@ -93,6 +93,10 @@ bool Decode(RawEvent& raw, Place place, Problems& problems) {
     problems.Add("bad_event", place, "an event lacks a name, or a usable ts or dur");
     return false;
   }
+  // A trace that has been through a data frame may have "10.0" for 10.
+  for (std::string_view* id : {&event.process, &event.thread}) {
+    if (id->ends_with(".0")) id->remove_suffix(2);
+  }
   event.category = *category;
   event.start_ns = *start;
   event.duration_ns = *duration;

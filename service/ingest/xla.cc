@@ -34,8 +34,10 @@ trace::Activity ActivityOf(std::string_view opcode) {
                                                             "all-to-all",        "collective-",
                                                             "ragged-all-to-all", "reduce-scatter"};
   const auto is_it = [&](std::string_view name) { return opcode.starts_with(name); };
-  return std::ranges::any_of(kCollectives, is_it) ? trace::Activity::kCommunication
-                                                  : trace::Activity::kCompute;
+  // An event that names no instruction has the GPU's own name for it.
+  if (is_it("Memcpy") || is_it("Memset")) return trace::Activity::kCopy;
+  return std::ranges::any_of(kCollectives, is_it) || is_it("nccl") ? trace::Activity::kCommunication
+                                                                   : trace::Activity::kCompute;
 }
 
 void AddWork(NodeId kernel, trace::Activity activity, const xla::DeviceTimes& times,

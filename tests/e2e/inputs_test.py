@@ -207,3 +207,18 @@ def test_each_rank_is_read_in_the_form_that_it_has(opblame, tmp_path):
     alone = int(opblame.json("kernels", EXAMPLE)["total_ns"])
     response = opblame.json("kernels", job)
     assert (response["input"]["rank_count"], int(response["total_ns"])) == (3, alone + 1_006_783)
+
+
+@pytest.mark.parametrize(
+    ("start", "idle_ns"),
+    [("1770000000000{}.125\t", 170_000), ("1770000000000{},125", 170_000), ("1,77E+15", 0)],
+)
+def test_a_kernel_table_has_steps_and_collectives(opblame, tmp_path, start, idle_ns):
+    rows = [(1, "AI_CORE", 100), (1, "HCCL", 110), (1, "HCCL", 120), (2, "AI_CORE", 310)]
+    lines = ["Step Id;Name;Accelerator Core;Start Time(us);Duration(us)"]
+    lines += [f"{step};k;{core};{start.format(us)};20,000" for step, core, us in rows]
+    (tmp_path / "kernel_details.csv").write_text("\n".join(lines))
+    response = opblame.json("kernels", tmp_path / "kernel_details.csv")
+    assert (response["total_ns"], response["input"]["step_count"]) == ("40000", "2")
+    assert int(response["idle_ns"]) == idle_ns
+    assert int(response["communication_ns"]) == (30_000 if idle_ns else 40_000)

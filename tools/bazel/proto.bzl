@@ -16,7 +16,7 @@ def _proto_sources_impl(ctx):
         arguments.append("--cpp_out=" + out)
     ctx.actions.run(
         executable = ctx.file._protoc,
-        inputs = [source, ctx.file._plugin] + ctx.files.imports,
+        inputs = [source] + ctx.files.imports + ([ctx.file._plugin] if ctx.attr.grpc else []),
         outputs = ctx.outputs.outs,
         arguments = arguments,
         mnemonic = "Protoc",

@@ -24,7 +24,8 @@ bool IsCollective(std::string_view task_type) {
 }
 
 bool IsCompute(std::string_view task_type) {
-  return !IsCollective(task_type) && task_type != "HCCL_AI_CPU" && task_type != "WRITE_BACK" && task_type != "INVALID";
+  return !IsCollective(task_type) && task_type != "HCCL_AI_CPU" && task_type != "WRITE_BACK" &&
+         task_type != "INVALID";
 }
 
 // A device's rows. Each run has the step that its row names, if any.

@@ -172,8 +172,11 @@ std::string Sheet::PlainNumber(std::optional<size_t> column) const {
 }
 
 std::optional<int64_t> Sheet::ExactNs(std::optional<size_t> column) const {
-  const std::string plain = PlainNumber(column);
-  if (plain.empty() || plain.find_first_not_of("0123456789.") != std::string::npos) return std::nullopt;
+  if (Text(column).empty()) return std::nullopt;
+  const bool is_as_written = cells_[*column].ends_with('\t');
+  const std::string plain = is_as_written ? std::string(Text(column)) : PlainNumber(column);
+  if (plain.empty() || plain.find_first_not_of("0123456789.") != std::string::npos)
+    return std::nullopt;
   const size_t mark = std::min(plain.find('.'), plain.size());
   std::string fraction = plain.substr(std::min(mark + 1, plain.size()));
   fraction.resize(3, '0');

@@ -61,6 +61,7 @@ class Importer {
       if (!has_replays || !recording.replays.empty()) {
         Add(std::move(recording));
       } else {
+        lacks_frames_ |= !recording.process.has_frames;
         Note(
             "Replayed graphs have their origins from the trace of their capture, whose own time is "
             "not counted.");
@@ -141,9 +142,11 @@ class Importer {
           "launching: profile with ProfilerActivity.CUDA.");
     if (!recording.is_on_cpu && recording.has_cpp)
       Note("Compiled code also ran on the CPU. Only the GPU's time is counted.");
-    if (!recording.has_operators)
-      Note("For operators and phases, profile with ProfilerActivity.CPU too.");
-    lacks_frames_ |= !process.has_frames;
+    if (!recording.IsAllReplayed()) {
+      if (!recording.has_operators)
+        Note("For operators and phases, profile with ProfilerActivity.CPU too.");
+      lacks_frames_ |= !process.has_frames;
+    }
     has_compiled_code_ |=
         !recording.graph_runs.empty() || recording.has_cpp || recording.has_triton;
   }

@@ -242,6 +242,12 @@ class WorkJoiner {
 
 }  // namespace
 
+bool Recording::IsAllReplayed() const {
+  size_t count = 0;
+  for (const std::vector<uint32_t>& replay : replays) count += replay.size();
+  return count == process.executions.size();
+}
+
 Recording JoinWork(std::string file, Process process, const Vocabulary& vocabulary,
                    trace::Stacks& stacks) {
   Recording recording = {std::move(file), std::move(process)};

@@ -41,6 +41,9 @@ struct CapturedGraph {
 };
 
 struct Recording {
+  // Then its origins come from the capture alone.
+  bool IsAllReplayed() const;
+
   std::string file;
   Process process;  // Its host events are used up. On a CPU its executions are its operators.
   bool is_on_cpu = false;

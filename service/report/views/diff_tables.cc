@@ -10,6 +10,7 @@
 
 #include "service/report/views/common.h"
 #include "service/report/views/diff_words.h"
+#include "service/report/views/kernel_names.h"
 #include "service/report/views/words.h"
 
 namespace opblame::views {
@@ -53,7 +54,7 @@ Doc KernelRows(const v1::Change& change, int width) {
       const v1::DiffKernel& kernel = kernels[i];
       table.AddRow({{is_after ? "+" : "-", is_after ? Style::kSuccess : Style::kError},
                     {kernel.run_count() > 0 ? Duration(kernel.step_ns()) : "", Style::kNumber},
-                    {kernel.name(), Style::kName},
+                    {ShortKernelName(kernel.name()), Style::kName},
                     {LinesOf(kernel), Style::kLocation},
                     MadeFrom(kernel, width)});
     }
@@ -95,7 +96,7 @@ Doc TimingRows(const v1::DiffResponse& response, int width) {
                    change.too_slow() ? Style::kError : Style::kPlain},
                   {Duration(change.before_mean_ns()), Style::kNumber},
                   {Duration(change.after_mean_ns()), Style::kNumber},
-                  {change.after().name(), Style::kName},
+                  {ShortKernelName(change.after().name()), Style::kName},
                   lines.empty() ? MadeFrom(change.after(), width) : lines});
     ++shown;
   }

@@ -93,6 +93,12 @@ def test_shapes_are_kept(opblame, tmp_path):
     assert "bf16[8,16], bf16[16,4]" in opblame.text("why", "k", path)
 
 
+def test_ids_may_be_written_as_floats(opblame, tmp_path):
+    path = Trace().op("aten::mm", 5).save(tmp_path / "t.json")
+    path.write_text(json.dumps(json.loads(path.read_text(), parse_int=float)))
+    assert costs(opblame.json("blame", path, "--strict")) == {"aten::mm": 5000}
+
+
 def test_an_empty_trace_says_so(opblame, tmp_path):
     response = opblame.json("blame", Trace().save(tmp_path / "t.json"), "--strict", status=1)
     assert problems(response) == {"empty_trace": 1}
