@@ -85,7 +85,8 @@ std::vector<Cost> CostsOf(const Selection& selection) {
 Attribution::Attribution(const Graph& graph, const Stacks& stacks,
                          std::span<const std::string> libraries)
     : graph_(graph),
-      ranges_are_modules_(stacks.Has(FrameKind::kRange) && !stacks.Has(FrameKind::kModule) &&
+      has_module_calls_(stacks.Has(FrameKind::kModule)),
+      ranges_are_modules_(stacks.Has(FrameKind::kRange) && !has_module_calls_ &&
                           !HasModules(graph)) {
   for (std::string name : libraries) {
     name.erase(name.find_last_not_of("/\\") + 1);

@@ -58,6 +58,8 @@ class Attribution {
 
   const Caller& CallerOf(const Cost& cost) const { return callers_[cost.stack]; }
 
+  bool has_module_calls() const { return has_module_calls_; }
+
   // The run records no modules at all, so the user's ranges stand in for them.
   bool ranges_are_modules() const { return ranges_are_modules_; }
 
@@ -81,6 +83,7 @@ class Attribution {
 
   const Graph& graph_;
   std::vector<std::string> libraries_;
+  bool has_module_calls_ = false;
   bool ranges_are_modules_ = false;
   std::vector<Caller> callers_;  // By stack.
   std::set<std::string, std::less<>> paths_;

@@ -35,6 +35,8 @@ class Blamer {
     for (const Cost& cost : costs) {
       const std::vector<Share> shares = attribution_.Split(cost);
       report_.total_ns += cost.time.total_ns;
+      report_.ranges_hold_backward |=
+          cost.phase == Phase::kBackward && attribution_.CallerOf(cost).range != kNoFrame;
       ledger_.Begin(cost, shares.size());
       for (const Share& share : shares) {
         if (const Found entry = EntryFor(cost, share)) {
@@ -68,9 +70,7 @@ class Blamer {
       case BlameBy::kFunction:
         return share.line != kNoNode ? FunctionEntry(share.line) : CallerEntry(caller.function);
       case BlameBy::kModule:
-        // A kernel that never ran has no stack, which would give the start of its path.
-        if (cost.time.count == 0 && has_modules_) return std::nullopt;
-        if (!internal::HasModule(graph_, cost, caller, share)) return std::nullopt;
+        if (!internal::HasModule(graph_, cost, attribution_, share)) return std::nullopt;
         return internal::FindModule(graph_, cost, share,
                                     FirstParts(share.module, options_.module_depth), ledger_);
       case BlameBy::kType:
@@ -129,7 +129,7 @@ class Blamer {
   Found FunctionEntry(NodeId line) {
     const Node node = graph_.node(line);
     if (node.function.empty()) return std::nullopt;
-    return FunctionEntry(node.file, node.function, node.line, 0);
+    return FunctionEntry(node.file, node.function, node.line, node.function_line);
   }
 
   // Where the first line is not recorded, the lowest that has a cost stands for it.
@@ -185,7 +185,6 @@ class Blamer {
   const Stacks& stacks_;
   const BlameOptions& options_;
   const bool has_functions_ = stacks_.Has(FrameKind::kFunction) || stacks_.Has(FrameKind::kLine);
-  const bool has_modules_ = stacks_.Has(FrameKind::kModule);
   Attribution attribution_;
   internal::Ledger ledger_;
   BlameReport report_;

@@ -77,6 +77,7 @@ struct BlameReport {
   std::map<Unattributed, int64_t> reasons;  // They add up to `unattributed_ns`.
   BlameBy by = BlameBy::kOperator;  // By line becomes by function if there are only functions.
   bool ranges_are_modules = false;
+  bool ranges_hold_backward = false;  // As it goes with its forward operator.
 };
 
 // Ties go by model, and then by name.

@@ -25,6 +25,7 @@ NodeId Graph::AddNode(const Node& node) {
       .file = strings.Intern(node.file),
       .function = strings.Intern(node.function),
       .line = node.line,
+      .function_line = node.function_line,
       .kind = node.kind,
       .role = node.role,
   });
@@ -62,6 +63,7 @@ Node Graph::node(NodeId id) const {
       .file = strings[node.file],
       .line = node.line,
       .function = strings[node.function],
+      .function_line = node.function_line,
   };
 }
 

@@ -59,6 +59,7 @@ struct Node {
   std::string_view file;
   int32_t line = 0;           // From 1; 0 when unknown.
   std::string_view function;  // For a source line, the function that holds it.
+  int32_t function_line = 0;  // Its lowest known line, where its name does not tell it from others.
 };
 
 // Says that `to` was made from `from`.
@@ -103,7 +104,7 @@ class Graph {
   // Strings are ids in `strings_`. Each node heads two lists of steps, newest first.
   struct StoredNode {
     uint32_t text, op_type, model, compilation, module, match_key, file, function;
-    int32_t line;
+    int32_t line, function_line;
     NodeKind kind;
     Role role;
     StepId last_in = kNoStep;

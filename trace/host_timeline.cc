@@ -64,7 +64,9 @@ class Nester {
     if (!marks_.empty()) return MarkedSteps(std::move(marks_));
     StepPlan plan = RepeatedSteps(outermost_);
     // One range around the whole loop does not hide the model's calls.
-    return plan.steps.empty() ? RepeatedSteps(outermost_modules_) : plan;
+    if (plan.steps.empty()) plan = RepeatedSteps(outermost_modules_);
+    // Layers and cells repeat too, but a step of training has at least one of each of these.
+    return WithinPasses(WithinPasses(std::move(plan), backward_ends_), optimizer_ends_);
   }
 
  private:
@@ -183,7 +185,15 @@ class Nester {
     const SpanType& type = types_[span.type];
     const Interval time = {span.start_ns, span.end_ns};
     if (type.is_step) marks_.push_back(time);
+    if (type.is_update && parent.phase != Phase::kOptimizer) optimizer_ends_.push_back(span.end_ns);
+    if (type.phase == Phase::kBackward && !parent.is_in_module) {
+      if (std::exchange(has_run_forward_, false)) backward_ends_.emplace_back();
+      if (!backward_ends_.empty())
+        backward_ends_.back() = std::max(backward_ends_.back(), span.end_ns);
+    }
     if (parent.is_in_module || parent.is_in_node || type.phase == Phase::kBackward) return;
+    has_run_forward_ |=
+        IsModuleOrProgram(type) || (span.sequence != 0 && parent.phase == Phase::kForward);
     if (IsModuleOrProgram(type)) outermost_modules_.push_back({span.type, time});
     const bool is_range = Is(FrameKind::kRange, type) || type.phase == Phase::kOptimizer;
     if ((is_range || IsModuleOrProgram(type)) && !parent.is_in_range)
@@ -199,7 +209,31 @@ class Nester {
             .span = current_.number,
             .program = ProgramAround(),
             .call = current_.call,
-            .holds_modules = next != starts.end() && *next < current_.span.end_ns};
+            .holds_modules = next != starts.end() && *next < current_.span.end_ns,
+            .is_wrapper = types_[current_.span.type].claim == Claim::kWeak && IsMostlyOperators()};
+  }
+
+  // Judged by its start, if it holds very many.
+  bool IsMostlyOperators() const {
+    constexpr size_t kMaxSpansSeen = 4096;
+    const Span& outer = current_.span;
+    int64_t seen_ns = outer.end_ns;
+    int64_t covered_ns = 0;
+    int64_t reached_ns = outer.start_ns;
+    for (size_t i = 1; i < spans_.size() && spans_[i].start_ns < seen_ns; ++i) {
+      const Span& inner = spans_[i];
+      if (i == kMaxSpansSeen) {
+        seen_ns = std::max(inner.start_ns, reached_ns);
+        break;
+      }
+      const int64_t end_ns = std::min(inner.end_ns, outer.end_ns);
+      if (inner.thread != outer.thread || types_[inner.type].claim <= Claim::kWeak ||
+          end_ns <= reached_ns)
+        continue;
+      covered_ns += end_ns - std::max(inner.start_ns, reached_ns);
+      reached_ns = end_ns;
+    }
+    return covered_ns > (seen_ns - outer.start_ns) / 2;
   }
 
   uint32_t ProgramAround() const {
@@ -222,6 +256,8 @@ class Nester {
   absl::flat_hash_map<FrameId, StackId> first_callers_;  // Of each module.
 
   std::vector<Interval> marks_;
+  std::vector<int64_t> backward_ends_, optimizer_ends_;  // Of each pass.
+  bool has_run_forward_ = false;                         // Since the last backward pass.
   std::vector<OutermostCall> outermost_;
   std::vector<OutermostCall> outermost_modules_;  // Whatever ranges are around them.
 };

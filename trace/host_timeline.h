@@ -34,6 +34,7 @@ struct SpanType {
   bool is_launch = false;
   bool is_program = false;  // A run of compiled code.
   bool is_step = false;     // The mark of one.
+  bool is_update = false;   // An optimizer's step.
 };
 
 struct Span {
@@ -58,6 +59,8 @@ struct CallSite {
   uint32_t call = 0;     // The outermost operator in that program, or in no program.
   // Whether a module or program is called within the span.
   bool holds_modules = false;
+  // Whether it has a weak claim, and most of its time is that of other operators.
+  bool is_wrapper = false;
 };
 
 class HostTimeline {

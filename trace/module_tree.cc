@@ -26,6 +26,14 @@ struct Modules {
   std::vector<size_t> parents;
 };
 
+// Outermost first. The empty one stands for code outside any.
+std::vector<std::string_view> PathsAround(const Share& share, int max_depth) {
+  std::vector<std::string_view> paths = ModulesAround(share.module);
+  if (paths.empty()) paths.emplace_back();
+  if (max_depth > 0 && std::ssize(paths) > max_depth) paths.resize(max_depth);
+  return paths;
+}
+
 // Charges each share to every module around it, or to the one that `stand_ins` has for that.
 Modules RollUp(const Selection& selection, const BlameOptions& options,
                const std::vector<size_t>& stand_ins) {
@@ -33,6 +41,15 @@ Modules RollUp(const Selection& selection, const BlameOptions& options,
   Attribution attribution(graph, selection.run().stacks, options.libraries);
   internal::Ledger ledger;
   Modules modules;
+  const auto add = [&](const Cost& cost, const Share& share, bool is_charged) {
+    size_t parent = kNoParent;
+    for (const std::string_view path : PathsAround(share, options.module_depth)) {
+      const size_t index = internal::FindModule(graph, cost, share, path, ledger);
+      if (index == modules.parents.size()) modules.parents.push_back(parent);
+      if (is_charged) ledger.Charge(stand_ins.empty() ? index : stand_ins[index], share.ns);
+      parent = index;
+    }
+  };
   const std::vector<Cost> costs = CostsOf(selection);
   // A stand-in may come later, so with stand-ins the first pass only finds the modules.
   for (int pass = stand_ins.empty() ? 1 : 0; pass < 2; ++pass) {
@@ -40,18 +57,7 @@ Modules RollUp(const Selection& selection, const BlameOptions& options,
       const std::vector<Share> shares = attribution.Split(cost);
       ledger.Begin(cost, shares.size());
       for (const Share& share : shares) {
-        if (!internal::HasModule(graph, cost, attribution.CallerOf(cost), share)) continue;
-        std::vector<std::string_view> paths = ModulesAround(share.module);
-        if (paths.empty()) paths.emplace_back();
-        if (options.module_depth > 0 && std::ssize(paths) > options.module_depth)
-          paths.resize(options.module_depth);
-        size_t parent = kNoParent;
-        for (const std::string_view path : paths) {
-          const size_t index = internal::FindModule(graph, cost, share, path, ledger);
-          if (index == modules.parents.size()) modules.parents.push_back(parent);
-          if (pass == 1) ledger.Charge(stand_ins.empty() ? index : stand_ins[index], share.ns);
-          parent = index;
-        }
+        if (internal::HasModule(graph, cost, attribution, share)) add(cost, share, pass == 1);
       }
     }
   }

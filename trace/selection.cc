@@ -12,14 +12,7 @@ Selection::Selection(const Run& run, Filter filter)
     if (is_kept) ranks_.push_back(&rank);
     for (const Sample& sample : rank.samples) {
       if (sample.kernel != kNoNode) ran_anywhere[sample.kernel] = true;
-      if (!is_kept) continue;
-      const bool has_activity = filter_.activity.value_or(sample.activity) == sample.activity;
-      if (has_activity) whole_ns_ += sample.time.total_ns;
-      if (!KeepsButForActivity(sample)) continue;
-      activity_ns_[static_cast<size_t>(sample.activity)] += sample.time.total_ns;
-      if (!has_activity || sample.kernel == kNoNode) continue;
-      times_[sample.kernel].Merge(sample.time);
-      if (sample.launch == Launch::kBeforeRecording) before_recording_ns_ += sample.time.total_ns;
+      if (is_kept) Add(sample);
     }
   }
   const bool keeps_untimed =
@@ -29,6 +22,16 @@ Selection::Selection(const Run& run, Filter filter)
         (times_[id].count > 0 || (keeps_untimed && !ran_anywhere[id] && IsInModel(id))))
       kernels_.push_back(id);
   }
+}
+
+void Selection::Add(const Sample& sample) {
+  const bool has_activity = filter_.activity.value_or(sample.activity) == sample.activity;
+  if (has_activity) whole_ns_ += sample.time.total_ns;
+  if (!KeepsButForActivity(sample)) return;
+  activity_ns_[static_cast<size_t>(sample.activity)] += sample.time.total_ns;
+  if (!has_activity || sample.kernel == kNoNode) return;
+  times_[sample.kernel].Merge(sample.time);
+  if (sample.launch == Launch::kBeforeRecording) before_recording_ns_ += sample.time.total_ns;
 }
 
 bool Selection::IsInModel(NodeId id) const {

@@ -54,6 +54,7 @@ class Selection {
   bool Precedes(NodeId a, NodeId b) const;
 
  private:
+  void Add(const Sample& sample);
   bool KeepsButForActivity(const Sample& sample) const {
     return filter_.phase.value_or(sample.phase) == sample.phase &&
            (filter_.model.empty() || IsInModel(sample.kernel));

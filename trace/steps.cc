@@ -56,4 +56,15 @@ StepPlan RepeatedSteps(std::span<const OutermostCall> calls, StepSource source) 
   return plan;
 }
 
+StepPlan WithinPasses(StepPlan plan, std::vector<int64_t> pass_ends) {
+  if (pass_ends.empty() || pass_ends.size() >= plan.steps.size()) return plan;
+  if (pass_ends.size() == 1) return {};
+  std::ranges::sort(pass_ends);
+  int64_t start_ns = std::min(plan.steps.front().start_ns, pass_ends.front());
+  plan.steps.clear();
+  for (const int64_t end_ns : pass_ends)
+    plan.steps.push_back({std::exchange(start_ns, end_ns), end_ns});
+  return plan;
+}
+
 }  // namespace opblame::trace

@@ -38,4 +38,7 @@ struct OutermostCall {
 StepPlan RepeatedSteps(std::span<const OutermostCall> calls,
                        StepSource source = StepSource::kRepeats);
 
+// If there are some passes but fewer than `plan` has steps, a step ends with each pass instead.
+StepPlan WithinPasses(StepPlan plan, std::vector<int64_t> pass_ends);
+
 }  // namespace opblame::trace

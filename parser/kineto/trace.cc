@@ -27,6 +27,7 @@ void ReadArgument(std::string_view key, std::string_view value, RawEvent& raw) {
   if (key == "rank") raw.rank = value;
   if (key == "kernel") raw.event.kernel = value;
   if (key == "Input Dims" || key == "Input dims") raw.event.input_dims = value;
+  if (key == "Call stack") raw.event.call_stack = value;
   if (key == "Input type") raw.event.input_types = value;
   if (key == "Collective name") raw.event.is_collective = true;
 }
@@ -106,6 +107,7 @@ bool Decode(RawEvent& raw, Place place, Problems& problems) {
   event.sequence = NaturalIn(raw.sequence);
   event.is_backward = NaturalIn(raw.forward_thread) > 0;
   event.rank = RankIn(raw.rank);
+  if (raw.category != "Operator") event.call_stack = {};
   // 1.9 files annotations as operators.
   if (raw.category == "Operator" && !event.sequence &&
       event.name.find("::") == std::string_view::npos &&
@@ -130,6 +132,11 @@ void ReadHeaderMember(std::string_view key, Cursor& json, Header& header) {
   });
 }
 
+uint64_t CutCount(const Problems& problems) {
+  const auto found = std::ranges::find(problems.list(), "cut_off", &Problem::kind);
+  return found == problems.list().end() ? 0 : found->count;
+}
+
 }  // namespace
 
 bool IsTrace(const File& file) {
@@ -148,16 +155,24 @@ bool IsTrace(const File& file) {
 absl::StatusOr<Header> ReadTrace(const File& file, const std::function<void(const Event&)>& visit,
                                  Problems& problems) {
   Header header;
-  const json::ListReader reader = {
-      .key = "traceEvents",
-      .on_element =
-          [&](Cursor& json, Place place) {
-            RawEvent raw = ReadEvent(json);
-            if (json.ok() && Decode(raw, place, problems)) visit(raw.event);
-          },
-      .on_member = [&](std::string_view key, Cursor& json) { ReadHeaderMember(key, json, header); },
-      .may_stay_open = true};
+  bool lists_devices = false;
+  const uint64_t earlier_cut_count = CutCount(problems);
+  const json::ListReader reader = {.key = "traceEvents",
+                                   .on_element =
+                                       [&](Cursor& json, Place place) {
+                                         RawEvent raw = ReadEvent(json);
+                                         if (json.ok() && Decode(raw, place, problems))
+                                           visit(raw.event);
+                                       },
+                                   .on_member =
+                                       [&](std::string_view key, Cursor& json) {
+                                         lists_devices |= key == "deviceProperties";
+                                         ReadHeaderMember(key, json, header);
+                                       },
+                                   .may_stay_open = true};
   if (absl::Status status = json::ReadList(file, reader, problems); !status.ok()) return status;
+  header.is_cut_short =
+      CutCount(problems) > earlier_cut_count && (header.has_gpu || !lists_devices);
   return header;
 }
 

@@ -45,14 +45,17 @@ struct Event {
   std::optional<int32_t> rank;               // Tools that merge traces add it.
   std::string_view kernel;                   // ROCm's launches name theirs.
   std::string_view input_dims, input_types;  // With record_shapes=True.
+  std::string_view
+      call_stack;  // Only 1.9's, which has the calling lines: innermost first, with ";" between.
 };
 
 // What holds for the whole file.
 struct Header {
   std::optional<int32_t> rank;
   std::string host;
-  std::string chip;      // The name of the machine's first GPU.
-  bool has_gpu = false;  // Its name may be empty.
+  std::string chip;           // The name of the machine's first GPU.
+  bool has_gpu = false;       // Its name may be empty.
+  bool is_cut_short = false;  // It ends before it has listed its devices, or the work of one.
 };
 
 bool IsTrace(const File& file);

@@ -102,6 +102,8 @@ absl::StatusOr<v1::BlameResponse> Blame(const Context& context, const v1::BlameR
       AddModuleTrees(selection, options, std::min(page.end, page.list_end), response);
   }
   response.set_by(static_cast<v1::BlameBy>(static_cast<int>(report.by) + 1));
+  if (options.by == trace::BlameBy::kRange || response.ranges_are_modules())
+    response.set_ranges_hold_backward(report.ranges_hold_backward);
   response.set_lacks_lines(report.by != options.by);
   response.set_entry_count(std::ssize(entries));
   response.set_total_ns(report.total_ns);

@@ -25,6 +25,7 @@ void AddGraph(const trace::Graph& graph, RunFile& file) {
     message.set_file(std::string(node.file));
     message.set_line(node.line);
     message.set_function(std::string(node.function));
+    message.set_function_line(node.function_line);
   }
   for (trace::StepId id = 0; id < graph.step_count(); ++id) {
     const trace::Step step = graph.step(id);

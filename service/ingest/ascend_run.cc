@@ -46,6 +46,7 @@ trace::Memory ToMemory(const msprof::FusionMemory& sizes) {
 // The marks are of the framework's steps, or of each model's iterations.
 trace::StepPlan StepsOf(const msprof::Device& device) {
   std::vector<trace::OutermostCall> iterations;
+  iterations.reserve(device.events.steps.size());
   for (const msprof::Step& step : device.events.steps)
     iterations.push_back({step.model_id, {step.start_ns, std::max(step.start_ns, step.end_ns)}});
   return trace::RepeatedSteps(iterations, trace::StepSource::kMarks);

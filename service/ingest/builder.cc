@@ -30,7 +30,7 @@ void Builder::AddStep(NodeId from, NodeId to, std::string_view pass, trace::Evid
 }
 
 NodeId Builder::LineAt(std::string_view file, int32_t line, std::string_view code,
-                       std::string_view function) {
+                       std::string_view function, int32_t function_line) {
   const auto [found, is_new] = lines_.try_emplace({std::string(file), line});
   if (is_new) {
     found->second = AddNode({.kind = trace::NodeKind::kSourceLine,
@@ -38,7 +38,8 @@ NodeId Builder::LineAt(std::string_view file, int32_t line, std::string_view cod
                              .match_key = code,
                              .file = file,
                              .line = line,
-                             .function = function});
+                             .function = function,
+                             .function_line = function_line});
   }
   return found->second;
 }

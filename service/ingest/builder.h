@@ -26,7 +26,7 @@ class Builder {
 
   // The one node for that place. `code` may be empty.
   trace::NodeId LineAt(std::string_view file, int32_t line, std::string_view code,
-                       std::string_view function = "");
+                       std::string_view function = "", int32_t function_line = 0);
 
   // Adds the rank if it is new.
   trace::Rank& RankNumbered(int32_t number);

@@ -307,7 +307,8 @@ class RunFileImporter {
                                         node.has_match_key() ? node.match_key() : node.text(),
                                         node.file(),
                                         std::max(node.line(), 0),
-                                        node.function()});
+                                        node.function(),
+                                        std::max(node.function_line(), 0)});
     if (node.has_memory() && IsKernel(id)) builder_.run().memory[id] = ToMemory(node.memory());
     for (const RunFile::Timing& timing : node.timings()) {
       if (IsKernel(id) && AddSample(id, timing, builder_.RankNumbered(timing.rank()))) continue;

@@ -58,10 +58,12 @@ void AddWork(NodeId kernel, trace::Activity activity, const xla::DeviceTimes& ti
 
 trace::StepPlan StepsOf(const xla::Spans& spans) {
   std::vector<trace::Interval> marks;
+  marks.reserve(spans.steps.size());
   for (const xla::Span& step : spans.steps) marks.push_back({step.start_ns, step.end_ns});
   if (!marks.empty()) return trace::MarkedSteps(std::move(marks));
   std::map<std::string_view, uint64_t> programs;
   std::vector<trace::OutermostCall> calls;
+  calls.reserve(spans.program_runs.size());
   for (const xla::Span& run : spans.program_runs)
     calls.push_back({programs.try_emplace(run.name, programs.size()).first->second,
                      {run.start_ns, run.end_ns}});

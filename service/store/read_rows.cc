@@ -26,7 +26,8 @@ trace::Node TraitsIn(Row& row) {
           .scope = {row.Text(), row.Text(), row.Text()},
           .file = row.Text(),
           .line = row.Int<int32_t>(),
-          .function = row.Text()};
+          .function = row.Text(),
+          .function_line = row.Int<int32_t>()};
 }
 
 trace::Rank RankIn(Row& row) {

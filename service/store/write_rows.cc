@@ -21,7 +21,7 @@ auto TraitsOf(const trace::Node& node) {
   const auto id = [](std::string_view text) { return static_cast<const void*>(text.data()); };
   return std::tuple(node.kind, id(node.op_type), node.role, id(node.scope.model),
                     id(node.scope.compilation), id(node.scope.module), id(node.file), node.line,
-                    id(node.function));
+                    id(node.function), node.function_line);
 }
 
 absl::Status WriteNodes(Connection& connection, int64_t run_id, const ingest::Run& run,
@@ -40,7 +40,8 @@ absl::Status WriteNodes(Connection& connection, int64_t run_id, const ingest::Ru
     if (traits_id == id) {
       traits.Add({run_id, id, kKindNames[static_cast<size_t>(node.kind)], node.op_type,
                   kRoleNames[static_cast<size_t>(node.role)], node.scope.model,
-                  node.scope.compilation, node.scope.module, node.file, node.line, node.function});
+                  node.scope.compilation, node.scope.module, node.file, node.line, node.function,
+                  node.function_line});
     }
     const auto key = node.match_key == node.text ? std::nullopt : std::optional(node.match_key);
     __builtin_prefetch(sizes[id + kLookahead]);

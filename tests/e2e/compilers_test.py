@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -228,3 +229,16 @@ class TestRunFile:
         documented_run["nodes"][3]["timings"] *= 2
         documented_run["nodes"][3]["timings"][0]["total_ns"] = str(2**62)
         assert "over a century" in opblame.error("kernels", "-", stdin=json.dumps(documented_run))
+
+
+def test_a_compiled_function_has_the_lines_of_its_body(opblame):
+    by_line = opblame.json("blame", INDUCTOR, "--by", "line")["entries"]
+    source = Path(INDUCTOR, "model.py").read_text().splitlines()
+    expected = Counter()
+    for entry in by_line:
+        above = source[: entry["source"]["line"]]
+        expected[max(n for n, text in enumerate(above) if "def " in text)] += int(
+            entry["estimated_ns"]
+        )
+    by_function = opblame.json("blame", INDUCTOR, "--by", "function")["entries"]
+    assert sorted(int(entry["estimated_ns"]) for entry in by_function) == sorted(expected.values())

@@ -39,8 +39,11 @@ std::vector<BlameEntry> Ledger::Close() && {
   return std::move(entries_);
 }
 
-bool HasModule(const Graph& graph, const Cost& cost, const Caller& caller, const Share& share) {
-  return !share.module.empty() || caller.has_functions ||
+bool HasModule(const Graph& graph, const Cost& cost, const Attribution& attribution,
+               const Share& share) {
+  // A kernel that never ran has no stack, which would give the start of its path.
+  if (cost.time.count == 0 && attribution.has_module_calls()) return false;
+  return !share.module.empty() || attribution.CallerOf(cost).has_functions ||
          (share.op != kNoNode && !IsEager(graph, cost.kernel));
 }
 

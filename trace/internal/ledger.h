@@ -56,7 +56,8 @@ class Ledger {
 };
 
 // Whether the input says which module a share is in, be it the top level.
-bool HasModule(const Graph& graph, const Cost& cost, const Caller& caller, const Share& share);
+bool HasModule(const Graph& graph, const Cost& cost, const Attribution& attribution,
+               const Share& share);
 
 // The entry for `path`, which is `share.module` or leads to it.
 size_t FindModule(const Graph& graph, const Cost& cost, const Share& share, std::string_view path,

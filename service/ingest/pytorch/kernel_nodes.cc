@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "parser/inductor/kernel_names.h"
+#include "service/ingest/pytorch/functions.h"
 #include "service/ingest/pytorch/log_graphs.h"
 
 namespace opblame::ingest::pytorch {
@@ -17,7 +18,18 @@ KernelNodes::KernelNodes(const parser::inductor::Log& log, Vocabulary& vocabular
       joiner_(log),
       vocabulary_(vocabulary),
       builder_(builder),
-      log_kernels_(AddLog(log, builder)) {}
+      log_kernels_(AddLog(log, builder)) {
+  // Dynamo leaves out the annotation that marks an optimizer's step.
+  for (const parser::inductor::Graph& graph : log.graphs) {
+    size_t count = 0;
+    size_t optimizer_count = 0;
+    ForEachSource(graph, [&](const parser::inductor::Source& source) {
+      ++count;
+      if (source.file.find("torch/optim/") != std::string::npos) ++optimizer_count;
+    });
+    is_optimizer_.push_back(2 * optimizer_count > count);
+  }
+}
 
 KernelNodes::JoinedRun KernelNodes::Join(const GraphRun::Signature& signature, int32_t rank) const {
   parser::inductor::GraphRun run = {vocabulary_.name(signature.graph_call),
@@ -59,6 +71,7 @@ void KernelNodes::Assign(Recording& recording) {
     if (execution.graph_run != kNoGraphRun) {
       const JoinedRun& run = *runs[execution.graph_run];
       compile_id = run.compile_id;
+      if (run.match && is_optimizer_[run.match->graph]) work.phase = trace::Phase::kOptimizer;
       if (run.match && run.match->kernels[execution.position]) {
         UseLogKernel({run.match->graph, *run.match->kernels[execution.position]}, work);
         work.call = first_calls[execution.graph_run] + run.first_calls[execution.position];
@@ -84,7 +97,10 @@ void KernelNodes::Assign(Recording& recording) {
 
 void KernelNodes::AddGaps(const GraphRun& run, const JoinedRun& joined, uint32_t call,
                           Recording& recording) {
-  if (run.gaps.empty() || (joined.match && !joiner_.HasCppKernels(joined.match->graph))) return;
+  // A region with no graph in it may have another backend than Inductor.
+  const bool may_have_cpp = joined.match ? joiner_.HasCppKernels(joined.match->graph)
+                                         : run.signature.graph_call != kNoName;
+  if (run.gaps.empty() || !may_have_cpp) return;
   builder_.run().problems.Add(
       "no_cpp_time", {recording.file},
       "C++ kernels have no events, so the time between calls is unattributed; compile "

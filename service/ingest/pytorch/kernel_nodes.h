@@ -46,6 +46,7 @@ class KernelNodes {
   Vocabulary& vocabulary_;
   Builder& builder_;
   std::vector<std::vector<trace::NodeId>> log_kernels_;  // By graph.
+  std::vector<bool> is_optimizer_;                       // The same.
   absl::flat_hash_map<std::tuple<std::string_view, NameId, NameId>, trace::NodeId> kernels_;
   absl::flat_hash_map<std::string_view, trace::NodeId> operators_;
   absl::flat_hash_map<trace::StackId, trace::StackId> outer_stacks_;

@@ -9,6 +9,8 @@
 
 #include <fmt/core.h>
 
+#include "service/ingest/pytorch/functions.h"
+
 namespace opblame::ingest::pytorch {
 namespace {
 
@@ -21,8 +23,10 @@ using trace::Role;
 // Adds one compiled graph: line, pre-grad node, post-grad node, kernel.
 class GraphImporter {
  public:
-  GraphImporter(const inductor::Graph& graph, std::string_view model, Builder& builder)
+  GraphImporter(const inductor::Graph& graph, std::string_view model, const FirstLines& first_lines,
+                Builder& builder)
       : graph_(graph),
+        first_lines_(first_lines),
         model_(model),
         compilation_(graph.compile_id + (graph.backward ? " backward" : "")),
         builder_(builder) {}
@@ -48,12 +52,8 @@ class GraphImporter {
   }
 
   NodeId LineOf(const inductor::Source& source) {
-    // Most functions are called `forward`, and the log has no first lines to tell them apart.
-    const std::string_view module =
-        std::string_view(source.call_path).substr(source.call_path.rfind('/') + 1);
-    const bool needs_module = !module.empty() && source.function == "forward";
-    return builder_.LineAt(source.file, source.line, source.code,
-                           needs_module ? fmt::format("{}.forward", module) : source.function);
+    return builder_.LineAt(source.file, source.line, source.code, FunctionOf(source),
+                           first_lines_.at({source.file, source.line}));
   }
 
   NodeId AddOperator(std::string_view name, std::string_view op, const inductor::Source* source,
@@ -133,6 +133,7 @@ class GraphImporter {
   }
 
   const inductor::Graph& graph_;
+  const FirstLines& first_lines_;
   const std::string_view model_;
   const std::string compilation_;
   Builder& builder_;
@@ -155,8 +156,9 @@ std::string_view WithoutCounters(std::string_view name) {
 std::vector<std::vector<NodeId>> AddLog(const inductor::Log& log, Builder& builder) {
   std::vector<std::vector<NodeId>> kernels;
   kernels.reserve(log.graphs.size());
+  const FirstLines first_lines = FindFirstLines(log);
   for (const inductor::Graph& graph : log.graphs)
-    kernels.push_back(GraphImporter(graph, log.model, builder).Run());
+    kernels.push_back(GraphImporter(graph, log.model, first_lines, builder).Run());
   for (const inductor::GraphBreak& cause : log.breaks) {
     const NodeId line = builder.LineAt(cause.file, cause.line, "");
     const NodeId statement = builder.AddNode({.kind = NodeKind::kStatement,

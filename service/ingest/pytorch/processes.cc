@@ -85,7 +85,9 @@ class Collector {
       for (Process* host : hosts) {
         Process& process = processes.emplace_back(std::move(*host));
         process.header = header;
-        process.has_other_device_work = has_other_device_work_;
+        // A GPU's work comes last in the file.
+        process.has_other_device_work =
+            has_other_device_work_ || (header.is_cut_short && header.has_gpu);
         if (groups.size() > 1 || hosts.size() > 1)
           process.header.rank = key.first ? key.first : RankIn(key.second);
       }
@@ -160,6 +162,12 @@ class Collector {
                            std::max(process.host_time.end_ns, end_ns)};
     uint32_t id = event.category == Category::kRuntime ? event.correlation : event.external_id;
     if (is_python) id = ++frame_count_;
+    if (!event.call_stack.empty()) {
+      process.has_frames = true;
+      if (const uint32_t caller = vocabulary_.TypeOfCaller(event.call_stack);
+          caller != trace::kNoSpanType)
+        process.host.Add({event.start_ns, end_ns, caller, ThreadOf(event, track)});
+    }
     process.host.Add({event.start_ns, end_ns, type, ThreadOf(event, track), id,
                       static_cast<uint32_t>(event.sequence ? *event.sequence % INT32_MAX + 1 : 0),
                       event.is_backward});
@@ -184,6 +192,7 @@ class Collector {
           return std::pair(LaunchedCount(*host, device, vocabulary_), host->executions.empty());
         });
       }
+      ++owner->device_count;
       if (owner->executions.empty())
         owner->device =
             parser::ParseNumber<int32_t>(device.id.substr(LabelIn(device.id).size())).value_or(0);

@@ -32,7 +32,8 @@ struct Execution {
 struct Process {
   parser::kineto::Header header;  // With its own rank.
   std::string id;                 // As the trace has it.
-  int32_t device = 0;
+  int32_t device = 0;             // The first.
+  int32_t device_count = 0;
   bool has_other_device_work = false;
   bool has_frames = false;
   trace::Interval host_time = {INT64_MAX, INT64_MIN};

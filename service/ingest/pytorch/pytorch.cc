@@ -19,6 +19,15 @@ namespace opblame::ingest {
 namespace pytorch {
 namespace {
 
+// Idle time would not show it, since that lies between the GPU's first work and its last.
+bool IsMostlyOnHost(const Process& process) {
+  const trace::Work& last = process.executions.back().work;
+  const auto [start_ns, end_ns] = process.host_time;
+  return start_ns < end_ns &&
+         last.start_ns + last.duration_ns - process.executions.front().work.start_ns <
+             (end_ns - start_ns) / 10;
+}
+
 class Importer {
  public:
   Importer(const parser::inductor::Log& log, Builder& builder)
@@ -45,27 +54,34 @@ class Importer {
   }
 
   void Finish() {
-    const bool has_replays =
-        std::ranges::any_of(waiting_, [](const Recording& one) { return !one.replays.empty(); });
+    for (const Recording& recording : waiting_) {
+      if (recording.captures.empty()) replaying_ranks_.insert(recording.process.header.rank);
+    }
+    Pairing pairing = Pairing::kNone;
+    bool has_capture_trace = false;
     for (; !waiting_.empty(); waiting_.pop_front()) {
       Recording& recording = waiting_.front();
-      if (JoinReplays(captures_, recording))
-        Note(
-            "Replayed kernels are paired with the capture's launches by their order, since CUDA "
-            "names neither.");
-      if (!has_replays)
-        Note(
-            "This trace captures a graph, whose kernels do not run until it is replayed: add a "
-            "trace of that.");
-      // A trace of the capture is no rank, and what it warms up is no part of the replay.
-      if (!has_replays || !recording.replays.empty()) {
-        Add(std::move(recording));
-      } else {
+      if (IsTraceOfCapture(recording)) {
+        has_capture_trace = true;
         lacks_frames_ |= !recording.process.has_frames;
-        Note(
-            "Replayed graphs have their origins from the trace of their capture, whose own time is "
-            "not counted.");
+        continue;
       }
+      pairing = std::max(pairing, JoinReplays(captures_, recording));
+      if (recording.replays.empty())
+        Note(
+            "A trace captures a graph, whose kernels do not run until it is replayed: add a trace "
+            "of that.");
+      Add(std::move(recording));
+    }
+    if (pairing == Pairing::kByCount)
+      Note(
+          "Replayed kernels are paired with the capture's launches by their order, since CUDA "
+          "names neither.");
+    if (has_capture_trace) {
+      Note(pairing == Pairing::kNone
+               ? "The trace of a capture fits no replay, and its own time is not counted."
+               : "Replayed graphs have their origins from the trace of their capture, whose own "
+                 "time is not counted.");
     }
     int32_t number = 0;
     for (trace::Rank& rank : unnumbered_) {
@@ -80,6 +96,13 @@ class Importer {
   void Note(std::string_view text) {
     std::vector<std::string>& notes = builder_.run().notes;
     if (std::ranges::count(notes, text) == 0) notes.emplace_back(text);
+  }
+
+  // It is no rank, and what it warms up is no part of the replay.
+  bool IsTraceOfCapture(const Recording& recording) const {
+    const std::optional<int32_t> rank = recording.process.header.rank;
+    return !recording.captures.empty() && !replaying_ranks_.empty() &&
+           (!rank || replaying_ranks_.contains(rank) || replaying_ranks_.contains(std::nullopt));
   }
 
   // Without a rank number, traces of the same process are windows of one rank.
@@ -136,12 +159,14 @@ class Importer {
                              "profiler dropped them, so record fewer steps",
                              recording.lost_count, recording.launch_count),
                  recording.lost_count);
-    if (recording.is_on_cpu && process.header.has_gpu)
+    if (recording.is_on_cpu && (process.header.has_gpu || process.header.is_cut_short))
       Note(
           "These are the CPU's times. If the model ran on the GPU, they are only those of "
           "launching: profile with ProfilerActivity.CUDA.");
-    if (!recording.is_on_cpu && recording.has_cpp)
-      Note("Compiled code also ran on the CPU. Only the GPU's time is counted.");
+    if (!recording.is_on_cpu && (recording.has_cpp || IsMostlyOnHost(process)))
+      Note("Code also ran on the CPU. Only the GPU's time is counted.");
+    if (process.device_count > 1)
+      Note("A process used several GPUs, whose times are added up in its rank.");
     if (!recording.IsAllReplayed()) {
       if (!recording.has_operators)
         Note("For operators and phases, profile with ProfilerActivity.CPU too.");
@@ -182,6 +207,7 @@ class Importer {
   KernelNodes nodes_;
   std::vector<CapturedGraph> captures_;
   std::deque<Recording> waiting_;
+  std::set<std::optional<int32_t>> replaying_ranks_;  // In traces that capture nothing.
   std::set<int32_t> numbers_;
   std::deque<trace::Rank> unnumbered_;
   std::map<std::tuple<std::string, std::string, int32_t>, trace::Rank*> by_process_;

@@ -209,7 +209,7 @@ class WorkJoiner {
         span.end_ns <= busy_until || span.start_ns + (span.end_ns - span.start_ns) / 2 < busy_until;
     if (is_nested || !meaning.is_cpu_kernel) return;
     CallSite site = locate();
-    if (site.holds_modules) return;
+    if (site.holds_modules || (site.is_wrapper && !meaning.is_collective)) return;
     busy_until = span.end_ns;
     site.operator_type = span.type;
     site.call = site.span;

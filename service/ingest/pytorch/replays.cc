@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 namespace opblame::ingest::pytorch {
@@ -11,6 +12,7 @@ namespace {
 struct Lookalikes {
   std::vector<const CapturedGraph*> graphs;
   size_t replay_count = 0;
+  std::set<std::vector<NameId>> kinds;  // Of their replays.
 
   const CapturedGraph& Next() { return *graphs[replay_count++ % graphs.size()]; }
 };
@@ -52,6 +54,14 @@ class ReplayJoiner {
     });
   }
 
+  // More kinds of replay than captures show that one of that count is of another graph.
+  void Expect(const std::vector<Execution*>& kernels) {
+    const auto found = by_count_.find(kernels.size());
+    if (found == by_count_.end()) return;
+    found->second.kinds.insert(SortedNames(kernels, &Execution::name));
+    if (found->second.kinds.size() > found->second.graphs.size()) by_count_.erase(found);
+  }
+
   bool JoinByNames(std::vector<Execution*> kernels, std::span<Execution* const> copies) {
     const auto found = by_names_.find(SortedNames(kernels, &Execution::name));
     if (found == by_names_.end()) return false;
@@ -86,19 +96,30 @@ class ReplayJoiner {
 
 }  // namespace
 
-bool JoinReplays(std::span<const CapturedGraph> captures, Recording& recording) {
+Pairing JoinReplays(std::span<const CapturedGraph> captures, Recording& recording) {
+  struct Replay {
+    std::vector<Execution*> kernels, copies;
+  };
   ReplayJoiner joiner(captures);
-  bool used_counts = false;
-  for (const std::vector<uint32_t>& replay : recording.replays) {
-    std::vector<Execution*> kernels;
-    std::vector<Execution*> copies;
-    for (const uint32_t index : replay) {
+  std::vector<Replay> replays;
+  for (const std::vector<uint32_t>& indices : recording.replays) {
+    Replay& replay = replays.emplace_back();
+    for (const uint32_t index : indices) {
       Execution& execution = recording.process.executions[index];
-      (execution.work.activity == trace::Activity::kCopy ? copies : kernels).push_back(&execution);
+      (execution.work.activity == trace::Activity::kCopy ? replay.copies : replay.kernels)
+          .push_back(&execution);
     }
-    if (!joiner.JoinByNames(kernels, copies)) used_counts |= joiner.JoinByCount(kernels, copies);
+    joiner.Expect(replay.kernels);
   }
-  return used_counts;
+  Pairing pairing = Pairing::kNone;
+  for (const auto& [kernels, copies] : replays) {
+    if (joiner.JoinByNames(kernels, copies)) {
+      pairing = std::max(pairing, Pairing::kByNames);
+    } else if (joiner.JoinByCount(kernels, copies)) {
+      pairing = Pairing::kByCount;
+    }
+  }
+  return pairing;
 }
 
 }  // namespace opblame::ingest::pytorch

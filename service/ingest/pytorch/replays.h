@@ -8,8 +8,13 @@
 
 namespace opblame::ingest::pytorch {
 
-// Gives the kernels of each replay that is of one of `captures` their stacks and operators. Returns
-// whether any were paired by their number alone, since CUDA's launches name no kernel.
-bool JoinReplays(std::span<const CapturedGraph> captures, Recording& recording);
+enum class Pairing : uint8_t {
+  kNone,
+  kByNames,
+  kByCount,  // For at least one replay, since CUDA's launches name no kernel.
+};
+
+// Gives the kernels of each replay that is of one of `captures` their stacks and operators.
+Pairing JoinReplays(std::span<const CapturedGraph> captures, Recording& recording);
 
 }  // namespace opblame::ingest::pytorch

@@ -1,5 +1,7 @@
 #include "service/ingest/pytorch/vocabulary.h"
 
+#include <absl/strings/str_split.h>
+
 #include "parser/inductor/kernel_names.h"
 #include "parser/io/text.h"
 
@@ -77,6 +79,21 @@ uint32_t Vocabulary::TypeOf(const kineto::Event& event) {
   return id = types_.size() - 1;
 }
 
+uint32_t Vocabulary::TypeOfCaller(std::string_view call_stack) {
+  const auto [found, is_new] = callers_.try_emplace(std::string(call_stack), trace::kNoSpanType);
+  if (!is_new) return found->second;
+  for (const absl::string_view raw : absl::StrSplit(found->first, ';')) {
+    const std::string name = kineto::DecodeName({raw.data(), raw.size()});
+    const std::optional<kineto::PythonFrame> frame = kineto::ParseFrame(name);
+    if (!frame || kineto::IsFramework(frame->file)) continue;
+    types_.push_back({stacks_.Intern(
+        {FrameKind::kLine, ForFrame(frame->function), ForFrame(frame->file), frame->line})});
+    meanings_.emplace_back();
+    return found->second = types_.size() - 1;
+  }
+  return trace::kNoSpanType;
+}
+
 bool Vocabulary::DescribePython(std::string_view name, trace::SpanType& type) {
   if (const auto call = kineto::ParseModuleCall(name)) {
     type.frame = stacks_.Intern({.kind = FrameKind::kModule,
@@ -105,6 +122,7 @@ void Vocabulary::DescribeHost(const kineto::Event& event, std::string_view input
   type.is_program = meaning.mark != parser::inductor::Mark::kNone;
   type.is_step = kind == HostKind::kStep || kind == HostKind::kServingStep;
   if (kind == HostKind::kOptimizer) type.phase = trace::Phase::kOptimizer;
+  type.is_update = text.starts_with("Optimizer.step");
   if (kind == HostKind::kStep || kind == HostKind::kOptimizer) return;
   if (event.category == Category::kAnnotation && !meaning.is_collective) {
     if (!type.is_program) type.frame = stacks_.Intern({FrameKind::kRange, ForFrame(text)});

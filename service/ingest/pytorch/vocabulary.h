@@ -38,6 +38,8 @@ class Vocabulary {
 
   // For a host event. It is kNoSpanType for one that says nothing, such as PyTorch's own frames.
   uint32_t TypeOf(const parser::kineto::Event& event);
+  // For the innermost line of the user's in an event's own `call_stack`, if there is one.
+  uint32_t TypeOfCaller(std::string_view call_stack);
   NameId NameOf(std::string_view raw);
 
   std::span<const trace::SpanType> types() const { return types_; }
@@ -60,6 +62,7 @@ class Vocabulary {
   std::deque<std::string> keys_;          // Owns those of the tables.
   absl::flat_hash_map<std::string_view, uint32_t> types_by_key_;
   absl::flat_hash_map<std::string_view, NameId> names_by_key_;
+  absl::flat_hash_map<std::string, uint32_t> callers_;
   size_t shape_bytes_ = 0;
   std::string key_;
 };

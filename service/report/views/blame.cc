@@ -150,6 +150,11 @@ Doc Legend(const v1::BlameResponse& response) {
              "The trace records functions and not lines, so each row is a whole function."),
       remark(response.ranges_are_modules(),
              "The trace records no modules, so these are its annotated ranges."),
+      remark(
+          response.ranges_hold_backward(),
+          "Backward work is in the range of its forward operator; --by phase tells the two apart."),
+      remark(response.phase() != v1::PHASE_UNSPECIFIED && response.total_ns() == 0,
+             "No work is recorded as of that phase; --by phase lists those that are."),
       remark(std::ranges::any_of(
                  entries, [](const v1::BlameEntry* entry) { return entry->instance_count() > 1; }),
              "×N adds up N like layers, under the names of the first; --json lists each."),
@@ -161,7 +166,8 @@ Doc Legend(const v1::BlameResponse& response) {
 std::string Headline(const v1::BlameResponse& response) {
   const std::string_view noun = NounOf(response.by());
   if (response.total_ns() == 0 && response.activity() <= v1::ACTIVITY_COMPUTE &&
-      response.phase() == v1::PHASE_UNSPECIFIED)
+      response.phase() == v1::PHASE_UNSPECIFIED &&
+      response.communication_ns() + response.copy_ns() == 0)
     return fmt::format("Kernels by {}, with no times", noun);
   return fmt::format("{} of {}{}, by {}", Duration(response.total_ns()),
                      TimeNoun(response.activity()), InPhase(response.phase()), noun);

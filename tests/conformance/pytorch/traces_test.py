@@ -90,3 +90,10 @@ def test_eager_work_counts_beside_compiled_work(opblame, shared):
     assert max(by_line, key=by_line.get) == "record.py(30): forward"
     lines = [ns for origin, ns in by_line.items() if origin.rpartition(":")[2].isdigit()]
     assert sum(lines) == pytest.approx(2.05e6, rel=0.01)
+
+
+def test_a_compiled_optimizer_has_its_phase(opblame, shared):
+    run = shared / "faults/pytorch/compiled-adamw/run"
+    assert costs(opblame.json("blame", run, "--by", "phase"))["optimizer"] == pytest.approx(
+        47.4e6, rel=0.01
+    )

@@ -43,9 +43,9 @@ def test_stacks_lead_from_module_to_kernel(pprof, tmp_path):
         stacks[tuple(frame.strip() for frame in reversed(frames.splitlines()))] = int(value)
     first, second = "net.py:2 y = relu(conv(x))", "net.py:3 y = norm(y)"
     assert stacks == {
-        ("stem/", "stem/block/", first, "conv", "fused"): 150,
-        ("stem/", "stem/block/", first, "relu", "fused"): 150,
-        ("stem/", second, "mean", "fused"): 300,
+        ("stem/", "stem/block/", first, "conv", "fused"): 200,
+        ("stem/", "stem/block/", first, "relu", "fused"): 200,
+        ("stem/", second, "mean", "fused"): 200,
         ("stem/", second, "scale", "tail"): 250,
         ("head/", "net.py:4 return head(y)", "linear", "gemm"): 100,
         ("(inserted by the compiler)", "copy"): 50,
@@ -58,7 +58,11 @@ def test_no_nanosecond_is_lost_to_rounding(pprof, tmp_path):
     run.kernel("k", [run.operator(f"op{i}", lines[i % 3]) for i in range(7)], 101)
     frames = top(pprof(run.write(tmp_path / "run.json")))
     assert frames["k"] == (101, 101)
-    assert [frames[f"net.py:{number} f()"][1] for number in (1, 2, 3)] == [34, 34, 33]
+    assert [frames[f"net.py:{number} f()"][1] for number in (1, 2, 3)] == [
+        15 + 14 + 14,
+        15 + 14,
+        15 + 14,
+    ]
 
 
 @pytest.mark.parametrize("example", ["ascend", "inductor", "jax"])
@@ -78,7 +82,7 @@ def test_pprof_annotates_the_source(pprof, tmp_path):
     source = tmp_path / "net.py"
     source.write_text("def f(x):\n  y = relu(conv(x))\n  y = norm(y)\n  return head(y)\n")
     run = pprof(synthetic.small(file=str(source)).write(tmp_path / "run.json"))
-    assert re.search(r"550us +3: +y = norm\(y\)", run("-list=net.py", "-unit=us"))
+    assert re.search(r"450us +3: +y = norm\(y\)", run("-list=net.py", "-unit=us"))
 
 
 def test_tags_tell_roles_and_estimates(pprof, tmp_path):

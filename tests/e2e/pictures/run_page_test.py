@@ -64,11 +64,11 @@ def test_a_module_zooms_and_highlights_what_is_in_it(show):
 def test_only_parts_of_kernels_are_marked_as_estimates(show):
     page = show(synthetic.small())
     assert page.figures()["kernel time"] == "1.00 ms"
-    assert page.texts("#source .cost") == ["~300 µs", "~550 µs", "100 µs"]
+    assert page.texts("#source .cost") == ["~400 µs", "~450 µs", "100 µs"]
     assert page.text("#source-status") == "3 lines · 50.0 µs is unattributed"
-    assert "stem850 µs" in page.texts(".frame") and "block~300 µs" in page.texts(".frame")
+    assert "stem850 µs" in page.texts(".frame") and "block~400 µs" in page.texts(".frame")
     page.click("#source .row", "norm")
-    assert page.text("#chain-status") == "~550 µs estimated · 250 µs exclusive · 600 µs shared"
+    assert page.text("#chain-status") == "~450 µs estimated · 250 µs exclusive · 600 µs shared"
 
 
 def test_a_kernel_and_a_line_highlight_each_other_and_show_the_chain(show):

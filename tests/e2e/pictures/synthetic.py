@@ -49,7 +49,7 @@ class RunFile:
 
 
 def small(is_timed=True, file="net.py"):
-    """1,000 µs: line 2 has 300 of `fused`, line 3 its other 300 and all 250 of `tail`, line 4 has
+    """1,000 µs: line 2 has 400 of `fused`, line 3 its other 200 and all 250 of `tail`, line 4 has
     100, and 50 are inserted."""
     run = RunFile()
 

@@ -111,3 +111,80 @@ def test_on_a_cpu_outermost_operators_are_kernels_and_the_rest_is_idle(opblame, 
     response = opblame.json("blame", trace.save(tmp_path / "t.json"))
     assert costs(response) == {"aten::linear": 50_000, "Mine": 10_000}
     assert response["idle_ns"] == "30000"
+
+
+@pytest.mark.parametrize("step_count", [1, 3])
+def test_a_step_of_training_has_an_update(opblame, tmp_path, step_count):
+    trace = Trace()
+    for _ in range(step_count):
+        for _ in range(8):
+            with trace.module("LSTMCell_0"):
+                trace.op("aten::lstm_cell", 10)
+                trace.now += 100
+        with trace.range("Optimizer.step#SGD.step"):
+            trace.op("aten::add_", 1)
+    found = opblame.json("blame", trace.save(tmp_path / "t.json"))["input"]
+    assert int(found["step_count"]) == step_count
+
+
+@pytest.mark.parametrize(("inner_us", "expected"), [(80, "aten::linear"), (5, "forward")])
+def test_on_a_cpu_a_wrapper_does_not_hide_its_operators(opblame, tmp_path, inner_us, expected):
+    trace = Trace()
+    trace.add("cpu_op", "forward", 10, 100, (1, 1))
+    trace.add("cpu_op", "aten::linear", 20, inner_us, (1, 1))
+    assert list(costs(opblame.json("blame", trace.save(tmp_path / "t.json")))) == [expected]
+
+
+def test_a_gpu_trace_cut_before_its_kernels_has_no_times(opblame, tmp_path):
+    trace = Trace().op("aten::mm", 5)
+    trace.header["deviceProperties"] = [{"name": "Toy GPU"}]
+    trace.events.sort(key=lambda event: event["cat"])
+    path = trace.save(tmp_path / "t.json")
+    path.write_text(path.read_text().partition("cuda_runtime")[0])
+    assert opblame.json("kernels", path)["total_ns"] == "0"
+
+
+def test_pytorch_1_9_has_calling_lines(opblame, tmp_path):
+    trace = Trace()
+    stack = {"Call stack": "torch/nn/functional.py(1847): linear;net.py(12): forward;a.py(3): f"}
+    trace.add("Operator", "aten::linear", 10, 20, (1, "1"), **stack)
+    trace.add("Runtime", "cudaLaunchKernel", 15, 5, (1, "1"), correlation=1)
+    trace.add("Kernel", "gemm", 40, 7, (0, "stream 7"), correlation=1)
+    path = trace.save(tmp_path / "t.json")
+    assert costs(opblame.json("blame", path, "--by", "line")) == {"net.py:12": 7000}
+
+
+def capture(trace, *operators):
+    with trace.span("cuda_runtime", "cudaStreamBeginCapture"):
+        pass
+    for name in operators:
+        trace.op(name, 1).events.pop()
+    with trace.span("cuda_runtime", "cudaStreamEndCapture"):
+        return trace
+
+
+def replay(trace, *kernels):
+    correlation = next(trace.ids)
+    with trace.span("cuda_runtime", "cudaGraphLaunch", correlation=correlation):
+        for name in kernels:
+            trace.now += 10
+            trace.add("kernel", name, trace.now, 10, (0, 7), correlation=correlation)
+    return trace
+
+
+def test_a_capture_that_warms_up_its_graph_is_no_rank(opblame, tmp_path):
+    replay(capture(Trace(pid=1), "aten::mm"), "gemm").save(tmp_path / "capture.json")
+    replay(Trace(pid=2), "gemm").save(tmp_path / "replay.json")
+    assert costs(opblame.json("blame", tmp_path)) == {"aten::mm": 10_000}
+
+
+def test_a_rank_that_only_captures_is_kept(opblame, tmp_path):
+    replay(Trace(rank=0), "gemm").save(tmp_path / "0.json")
+    capture(Trace(rank=1).op("aten::add", 5), "aten::mm").save(tmp_path / "1.json")
+    assert costs(opblame.json("blame", tmp_path, "--rank", 1)) == {"aten::add": 5000}
+
+
+def test_one_capture_does_not_explain_two_graphs(opblame, tmp_path):
+    capture(Trace(), "aten::mm").save(tmp_path / "capture.json")
+    replay(replay(Trace(), "gemm"), "adam").save(tmp_path / "replay.json")
+    assert reasons(opblame.json("blame", tmp_path)) == {"graph_replay": 20_000}
