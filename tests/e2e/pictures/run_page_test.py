@@ -38,12 +38,12 @@ def test_the_flame_graph_is_to_scale(show):
     assert frames(show(synthetic.small())) == [
         ["All kernels", 1, 0, 100],
         ["stem", 2, 0, 85],
-        ["net.py:3", 3, 0, 55],
-        ["fused", 4, 0, 30],
-        ["tail", 4, 30, 25],
-        ["block", 3, 55, 30],
-        ["net.py:2", 4, 55, 30],
-        ["fused", 5, 55, 30],
+        ["net.py:3", 3, 0, 45],
+        ["tail", 4, 0, 25],
+        ["fused", 4, 25, 20],
+        ["block", 3, 45, 40],
+        ["net.py:2", 4, 45, 40],
+        ["fused", 5, 45, 40],
         ["head", 2, 85, 10],
         ["net.py:4", 3, 85, 10],
         ["gemm", 4, 85, 10],
@@ -126,7 +126,7 @@ def test_everything_can_be_done_by_keyboard(show):
     assert page.text(CHOSEN) == "block"
     assert ["block", 3, 0, 100] in frames(page)
     page.press(Keys.BACKSPACE)
-    assert ["block", 3, 65, 35] in frames(page)
+    assert ["block", 3, 53, 47] in frames(page)
     page.press("/", "copy", Keys.ENTER)
     assert "The compiler inserted this kernel." in page.text("#chain")
     page.press("?")
