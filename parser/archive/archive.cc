@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <clocale>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
@@ -32,15 +33,10 @@ class Source {
   explicit Source(const File& file) : file_(file), reader_(archive_read_new(), archive_read_free) {
     archive_read_support_format_tar(get());
     archive_read_support_format_zip(get());
-    archive_read_support_filter_bzip2(get());
-    archive_read_support_filter_xz(get());
-    archive_read_support_filter_zstd(get());
     archive_read_set_callback_data(get(), this);
     archive_read_set_read_callback(get(), Read);
-    // libarchive's own gzip checks no sum, and drops its last block where the data is cut off.
-    std::array<char, 2> magic{};
-    if (file.Read(0, magic).ok() && magic == std::array{'\x1F', '\x8B'}) {
-      gunzipped_.emplace(file);
+    if (IsCompressed(file)) {
+      decompressed_.emplace(file);
     } else {
       archive_read_set_seek_callback(get(), Seek);
     }
@@ -51,7 +47,7 @@ class Source {
   uint64_t offset() const { return offset_; }
 
   std::string Error() const {
-    if (!gzip_damage_.empty()) return gzip_damage_;
+    if (!damage_.empty()) return damage_;
     const char* text = archive_error_string(get());
     return text != nullptr ? text : "it is cut off or damaged";
   }
@@ -61,22 +57,22 @@ class Source {
     if ((archive_format(get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
         archive_filter_bytes(get(), 0) == archive_read_header_position(get()))
       return false;
-    // The sum of gzip comes after the tar's padding.
+    // The compression's checksum comes after the tar's padding.
     const uint64_t end = offset_ + kMaxPaddingBytes;
     const void* padding = nullptr;
-    while (gunzipped_ && offset_ < end && Read(get(), this, &padding) > 0) {
+    while (decompressed_ && offset_ < end && Read(get(), this, &padding) > 0) {
     }
-    return gzip_damage_.empty();
+    return damage_.empty();
   }
 
  private:
   static la_ssize_t Read(archive*, void* data, const void** bytes) {
     Source& self = *static_cast<Source*>(data);
-    const absl::StatusOr<size_t> count = self.gunzipped_
-                                             ? self.gunzipped_->Read(self.buffer_)
+    const absl::StatusOr<size_t> count = self.decompressed_
+                                             ? self.decompressed_->Read(self.buffer_)
                                              : self.file_.Read(self.offset_, self.buffer_);
-    if (self.gunzipped_ && absl::IsDataLoss(count.status())) {
-      self.gzip_damage_ = std::string(count.status().message());
+    if (self.decompressed_ && absl::IsDataLoss(count.status())) {
+      self.damage_ = std::string(count.status().message());
       return 0;
     }
     self.status_.Update(count.status());
@@ -96,8 +92,8 @@ class Source {
   }
 
   const File& file_;
-  std::optional<Stream> gunzipped_;
-  std::string gzip_damage_;
+  std::optional<Stream> decompressed_;
+  std::string damage_;
   uint64_t offset_ = 0;
   std::string buffer_ = std::string(kBufferBytes, '\0');
   absl::Status status_;
@@ -129,7 +125,7 @@ class Unpacker {
     }
     if (!has_reported_ && (code != ARCHIVE_EOF || !source.EndsWell())) Report(file, source);
     has_reported_ = false;
-    return source.status();
+    return source.status().ok() ? FollowLinks(file) : source.status();
   }
 
   std::vector<File> Finish() const {
@@ -151,17 +147,20 @@ class Unpacker {
     // macOS adds a folder of its own, with a stub that has each file's name.
     if (path == nullptr || std::string_view(path).starts_with("__MACOSX/")) return absl::OkStatus();
     const std::string name = NameIn(file, path);
-    name_byte_count_ += name.size();
-    if (name_byte_count_ > kMaxBytesOfAllNames) {
-      return absl::ResourceExhaustedError(
-          file.name() + ": the names of its files take over 256 MiB; pack only the profile");
-    }
+    if (absl::Status status = CountName(file, name); !status.ok()) return status;
     if (const char* target = archive_entry_hardlink(entry)) {
-      if (const auto same = files_.find(NameIn(file, target)); same != files_.end()) {
-        byte_count_ += same->second.size();  // It takes no room, but is as much work to read.
-        if (byte_count_ > limits_.max_bytes) return TooLarge(file);
-        files_.insert_or_assign(name, same->second.Renamed(name));
-      }
+      const auto same = files_.find(NameIn(file, target));
+      return same == files_.end() ? absl::OkStatus() : AddLink(file, name, same->second);
+    }
+    if (const char* target = archive_entry_symlink(entry)) {
+      const std::filesystem::path whole = std::filesystem::path(path).parent_path() / target / "";
+      links_[name] = NameIn(file, whole.lexically_normal().parent_path().native());
+      return absl::OkStatus();
+    }
+    if (archive_entry_is_encrypted(entry) != 0) {
+      has_reported_ = true;
+      problems_.Add("bad_archive", {file.name()},
+                    "the archive is encrypted; unpack it with its password, and give the folder");
       return absl::OkStatus();
     }
     if (archive_entry_filetype(entry) != AE_IFREG) return absl::OkStatus();
@@ -177,6 +176,59 @@ class Unpacker {
     }
     if (count < 0) Report(file, source);
     files_.insert_or_assign(name, Checked(spool_.Cut(name), limits_.check));
+    return absl::OkStatus();
+  }
+
+  absl::Status CountName(const File& file, const std::string& name) {
+    name_byte_count_ += name.size();
+    if (name_byte_count_ <= kMaxBytesOfAllNames) return absl::OkStatus();
+    return absl::ResourceExhaustedError(
+        file.name() + ": the names of its files take over 256 MiB; pack only the profile");
+  }
+
+  absl::Status AddLink(const File& file, const std::string& name, const File& target) {
+    byte_count_ += target.size();  // It takes no room, but is as much work to read.
+    if (byte_count_ > limits_.max_bytes) return TooLarge(file);
+    files_.insert_or_assign(name, target.Renamed(name));
+    return absl::OkStatus();
+  }
+
+  // The file of that name, or those in that folder.
+  std::vector<File> FilesAt(const std::string& name) const {
+    if (const auto found = files_.find(name); found != files_.end()) return {found->second};
+    std::vector<File> inside;
+    const std::string prefix = name + '/';
+    for (auto at = files_.lower_bound(prefix); at != files_.end() && at->first.starts_with(prefix);
+         ++at)
+      inside.push_back(at->second);
+    return inside;
+  }
+
+  // In rounds, since a link may lead to a link.
+  absl::Status FollowLinks(const File& file) {
+    constexpr int kMaxRounds = 8;
+    for (int round = 0; round < kMaxRounds; ++round) {
+      for (auto link = links_.begin(); link != links_.end();) {
+        const auto& [name, target] = *link;
+        const bool is_loop = name.starts_with(target + '/');
+        const std::vector<File> found = is_loop ? std::vector<File>() : FilesAt(target);
+        for (const File& same : found) {
+          const std::string new_name =
+              name + same.name().substr(std::min(target.size(), same.name().size()));
+          absl::Status status =
+              ++file_count_ > limits_.max_file_count ? TooLarge(file) : CountName(file, new_name);
+          if (status.ok()) status = AddLink(file, new_name, same);
+          if (!status.ok()) return status;
+        }
+        link = is_loop || !found.empty() ? links_.erase(link) : std::next(link);
+      }
+    }
+    for (const auto& [name, target] : std::exchange(links_, {})) {
+      // One with no extension may be a folder of them.
+      if (!IsNamedLikeData(name) && name.find('.', name.rfind('/')) != std::string::npos) continue;
+      problems_.Add("unread_file", {name},
+                    "it is a link to something that is not in the archive; pack it with tar -h");
+    }
     return absl::OkStatus();
   }
 
@@ -197,6 +249,7 @@ class Unpacker {
   Spool spool_;
   std::string buffer_ = std::string(kBufferBytes, '\0');
   std::map<std::string, File> files_;
+  std::map<std::string, std::string> links_;  // Symbolic ones, with their targets.
   uint64_t byte_count_ = 0;
   uint64_t name_byte_count_ = 0;
   uint64_t file_count_ = 0;
@@ -213,11 +266,19 @@ File Checked(const File& file, const std::function<absl::Status()>& check) {
           }};
 }
 
+bool IsNamedLikeData(std::string_view name) {
+  constexpr std::array kEndings = {".json", ".log", ".pb", ".csv", ".tsv", ".hlo"};
+  const std::string plain(WithoutCompression(name));
+  return plain.find(".slice_") != std::string::npos ||
+         std::ranges::any_of(
+             kEndings, [&](const char* ending) { return absl::EndsWithIgnoreCase(plain, ending); });
+}
+
 bool IsArchive(const File& file) {
-  constexpr std::array kEndings = {".zip",     ".tar",    ".tgz",    ".tar.gz",
-                                   ".tar.bz2", ".tar.xz", ".tar.zst"};
+  constexpr std::array kEndings = {".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst"};
+  const std::string name(WithoutCompression(file.name()));
   return std::ranges::any_of(
-      kEndings, [&](const char* ending) { return absl::EndsWithIgnoreCase(file.name(), ending); });
+      kEndings, [&](const char* ending) { return absl::EndsWithIgnoreCase(name, ending); });
 }
 
 absl::StatusOr<std::vector<File>> Unpack(std::span<const File> files, Problems& problems,

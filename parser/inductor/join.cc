@@ -1,6 +1,7 @@
 #include "parser/inductor/join.h"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "parser/inductor/internal/align.h"
@@ -34,6 +35,11 @@ std::string_view GraphRun::compile_id() const {
 Joiner::Joiner(const Log& log) : log_(log) {
   for (uint32_t g = 0; g < log.graphs.size(); ++g) {
     names_.emplace_back();
+    by_compile_id_[log.graphs[g].compile_id].push_back(g);
+    for (const std::string& key : log.graphs[g].cache_keys) {
+      if (std::vector<uint32_t>& graphs = by_key_[key]; graphs.empty() || graphs.back() != g)
+        graphs.push_back(g);
+    }
     for (uint32_t k = 0; k < log.graphs[g].kernels.size(); ++k) {
       const std::string_view name = CommonName(log.graphs[g].kernels[k].key);
       names_.back().insert(name);
@@ -42,16 +48,44 @@ Joiner::Joiner(const Log& log) : log_(log) {
   }
 }
 
+// In order. No other graph can be the best.
+std::vector<uint32_t> Joiner::Candidates(const GraphRun& run) const {
+  const auto keyed = run.cache_key().empty() ? by_key_.end() : by_key_.find(run.cache_key());
+  if (keyed != by_key_.end()) return keyed->second;
+  std::vector<uint32_t> graphs;
+  // A graph must have each generated kernel that ran, so the rarest one says most.
+  const std::vector<CallSite>* fewest = nullptr;
+  for (const Call& call : run.calls) {
+    const std::string_view name = CommonName(call.name);
+    if (!IsGenerated(name)) continue;
+    const auto found = sites_.find(name);
+    if (found == sites_.end()) return {};
+    if (fewest == nullptr || found->second.size() < fewest->size()) fewest = &found->second;
+  }
+  if (!run.compile_id().empty()) {
+    for (const std::string_view id : {run.compile_id(), std::string_view()}) {
+      if (const auto found = by_compile_id_.find(id); found != by_compile_id_.end())
+        graphs.insert(graphs.end(), found->second.begin(), found->second.end());
+    }
+  } else if (fewest != nullptr) {
+    for (const CallSite& site : *fewest) graphs.push_back(site.graph);
+  } else {
+    graphs.resize(log_.graphs.size());
+    std::iota(graphs.begin(), graphs.end(), 0);
+  }
+  std::ranges::sort(graphs);
+  return graphs;
+}
+
 std::optional<Match> Joiner::Join(const GraphRun& run, int32_t rank) const {
   const std::string_view key = run.cache_key();
   const std::string_view compile_id = run.compile_id();
   std::optional<uint32_t> best;
   std::tuple<bool, bool, bool, size_t, bool> best_score;
-  for (uint32_t g = 0; g < log_.graphs.size(); ++g) {
+  for (const uint32_t g : Candidates(run)) {
     const Graph& graph = log_.graphs[g];
     const bool same_key = !key.empty() && std::ranges::count(graph.cache_keys, key) > 0;
     const bool same_region = compile_id == graph.compile_id;
-    if (!same_key && !same_region && !compile_id.empty() && !graph.compile_id.empty()) continue;
     size_t known = 0;
     bool contradicted = graph.backward != run.backward && (run.backward || !compile_id.empty());
     for (const Call& call : run.calls) {

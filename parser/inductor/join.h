@@ -67,7 +67,10 @@ class Joiner {
   bool HasCppKernels(uint32_t graph) const;
 
  private:
+  std::vector<uint32_t> Candidates(const GraphRun& run) const;
+
   const Log& log_;
+  absl::flat_hash_map<std::string_view, std::vector<uint32_t>> by_key_, by_compile_id_;
   std::vector<absl::flat_hash_set<std::string_view>> names_;  // Of kernels, by graph.
   absl::flat_hash_map<std::string_view, std::vector<CallSite>> sites_;
 };

@@ -78,7 +78,9 @@ class Reader {
   void Add(const Record& record) {
     ++log_.record_count;
     const std::string& kind = record.kind;
-    if (kind == "str") {
+    if (kind == "chromium_event") {
+      AddEvent(record);
+    } else if (kind == "str") {
       AddString(record);
     } else if (kind == "dynamo_start") {
       StartCompilation(record);
@@ -100,7 +102,14 @@ class Reader {
     }
   }
 
-  std::vector<LoggedGraph> Finish() && {
+  std::vector<LoggedGraph> Finish(const File& file) && {
+    writer_.file = file.name();
+    log_.writers.push_back(writer_);
+    if (open_event_count_ > 0) {
+      problems_.Add(
+          "cut_off", {file.name()},
+          "the log ends in the middle of compiling; copy it again, or let the program finish");
+    }
     for (const auto& [id, compilation] : compilations_) {
       // From the last, so that each is compared with one that still has all that it repeated.
       for (size_t i = compilation.graphs.size(); i-- > 1;) {
@@ -143,6 +152,23 @@ class Reader {
     if (!json.ok())
       problems_.Add("bad_json", record.place,
                     fmt::format("the {} record is not whole JSON", record.kind));
+  }
+
+  void AddEvent(const Record& record) {
+    constexpr int64_t kLatestNs = int64_t{1} << 62;
+    writer_.process = record.process;
+    writer_.rank = record.rank;
+    Cursor json(record.payload);
+    json.ForEachMember([&](std::string_view key) {
+      if (key == "ph") {
+        const std::string phase = json.String();
+        open_event_count_ += static_cast<int>(phase == "B") - static_cast<int>(phase == "E");
+      }
+      if (key != "ts") return;
+      const int64_t ns = std::clamp<int64_t>(json::Scaled(json.Raw(), 3).value_or(0), 0, kLatestNs);
+      if (writer_.start_ns == 0) writer_.start_ns = ns;
+      writer_.end_ns = std::max(writer_.end_ns, ns);
+    });
   }
 
   // ["model.py", 4]
@@ -252,6 +278,8 @@ class Reader {
   std::vector<LoggedGraph> graphs_;
   std::set<std::pair<std::string, int32_t>> break_places_;
   internal::CallNamer namer_;
+  Writer writer_;
+  int64_t open_event_count_ = 0;
 };
 
 // Equal for graphs that several ranks compiled alike.
@@ -342,7 +370,7 @@ absl::StatusOr<Log> ReadLogs(std::span<const File> files, Problems& problems) {
     absl::Status status =
         internal::ForEachRecord(file, problems, [&](const Record& record) { reader.Add(record); });
     if (!status.ok()) return status;
-    for (LoggedGraph& logged : std::move(reader).Finish()) merger.Add(std::move(logged), file);
+    for (LoggedGraph& logged : std::move(reader).Finish(file)) merger.Add(std::move(logged), file);
   }
   log.graphs = std::move(merger).Finish(problems);
   return log;

@@ -69,11 +69,21 @@ struct GraphBreak {
   std::string reason;
 };
 
+// The process that wrote one file.
+struct Writer {
+  std::string file;
+  std::string process;
+  int32_t rank = 0;
+  int64_t start_ns = 0;  // Of its first and last timed events, since 1970. 0 if it has none.
+  int64_t end_ns = 0;
+};
+
 struct Log {
   std::string model;  // The first function that was compiled, such as "model.forward".
   std::vector<Graph> graphs;
   std::vector<GraphBreak> breaks;
   uint64_t record_count = 0;
+  std::vector<Writer> writers;
 };
 
 bool IsLog(const File& file);

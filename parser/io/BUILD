@@ -3,6 +3,7 @@ load("//tools/bazel:cc.bzl", "cc_library")
 cc_library(
     name = "io",
     srcs = [
+        "copies.cc",
         "file.cc",
         "problems.cc",
         "spool.cc",
@@ -12,6 +13,7 @@ cc_library(
         "window.cc",
     ],
     hdrs = [
+        "copies.h",
         "file.h",
         "problems.h",
         "spool.h",
@@ -24,6 +26,7 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         "@system_libs//:absl",
+        "@system_libs//:archive",
         "@system_libs//:fmt",
         "@system_libs//:icu",
         "@system_libs//:utf8proc",

@@ -55,7 +55,7 @@ File OnDisk(const fs::path& path, uint64_t size) {
 
 // Adds the files directly in `folder` to `files`, and its folders to `folders`.
 absl::Status ListFolder(const fs::path& folder, std::vector<File>& files,
-                        std::set<fs::path>& folders) {
+                        std::set<fs::path>& folders, const Unlisted& report) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
@@ -64,6 +64,9 @@ absl::Status ListFolder(const fs::path& folder, std::vector<File>& files,
       folders.insert(entry->path());
     } else if (const uint64_t size = entry->file_size(dangling_link); !dangling_link) {
       files.push_back(OnDisk(entry->path(), size));
+    } else if (dangling_link != std::errc::not_supported) {  // As for a socket.
+      report(ToValidUtf8(entry->path().native()), false,
+             CannotRead(entry->path().native(), SystemError(dangling_link.value())));
     }
   }
   return error ? CannotRead(folder.string(), SystemError(error.value())) : absl::OkStatus();
@@ -111,6 +114,14 @@ absl::StatusOr<std::string> File::ReadAll(uint64_t max_bytes) const {
 }
 
 absl::StatusOr<std::vector<File>> ListFiles(const fs::path& path) {
+  absl::Status status;
+  auto files = ListFiles(path, [&](const std::string&, bool is_folder, const absl::Status& cause) {
+    if (is_folder) status.Update(cause);
+  });
+  return status.ok() ? files : status;
+}
+
+absl::StatusOr<std::vector<File>> ListFiles(const fs::path& path, const Unlisted& report) {
   std::error_code error;
   if (!fs::is_directory(path, error)) {
     absl::StatusOr<File> file = File::Open(path);
@@ -123,7 +134,9 @@ absl::StatusOr<std::vector<File>> ListFiles(const fs::path& path) {
   while (!pending.empty()) {
     const fs::path folder = std::move(pending.extract(pending.begin()).value());
     if (!visited.insert(fs::canonical(folder, error)).second) continue;
-    if (absl::Status status = ListFolder(folder, files, pending); !status.ok()) return status;
+    const absl::Status status = ListFolder(folder, files, pending, report);
+    if (!status.ok() && folder == path) return status;
+    if (!status.ok()) report(ToValidUtf8(folder.native()), true, status);
   }
   std::ranges::sort(files, {}, &File::name);
   return files;

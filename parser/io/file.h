@@ -51,6 +51,12 @@ class File {
 // followed, and a folder that several of them lead to is listed once.
 absl::StatusOr<std::vector<File>> ListFiles(const std::filesystem::path& path);
 
+// The same, but what cannot be listed below `path`, such as a link to nothing, is only reported.
+using Unlisted =
+    std::function<void(const std::string& name, bool is_folder, const absl::Status& cause)>;
+absl::StatusOr<std::vector<File>> ListFiles(const std::filesystem::path& path,
+                                            const Unlisted& report);
+
 // Fills `buffer` from an open descriptor. The error gives the cause, but no file name.
 absl::Status ReadFully(int descriptor, uint64_t offset, std::span<char> buffer);
 

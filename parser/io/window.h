@@ -14,7 +14,8 @@
 
 namespace opblame::parser {
 
-// A view that slides over a file, gzipped or not. Views that it returns last until it next reads.
+// A view that slides over a file, compressed or not. Views that it returns last until it next
+// reads.
 class Window {
  public:
   // No single record, such as a line or a JSON element, may be longer.
@@ -48,7 +49,8 @@ class Window {
   // Consumes the next line, and returns it without its LF or CRLF.
   std::optional<std::string_view> NextLine();
 
-  // Call it last. Damaged gzip data is counted as a problem, and a failure to read is returned.
+  // Call it last. Damaged compressed data is counted as a problem, and a failure to read is
+  // returned.
   absl::Status Finish(Problems& problems) const;
 
  private:

@@ -118,6 +118,8 @@ bool Decode(RawEvent& raw, Place place, Problems& problems) {
 
 void ReadHeaderMember(std::string_view key, Cursor& json, Header& header) {
   if (key == "host_name") header.host = Cursor::Unescape(json.Loose());
+  if (key == "trace_id") header.id = json.Loose();
+  if (key == "baseTimeNanoseconds") header.base_ns = NaturalIn(json.Loose()).value_or(0);
   if (key == "distributedInfo") {
     json.ForEachLooseMember([&](std::string_view name) {
       if (name == "rank") header.rank = RankIn(json.Loose());

@@ -56,6 +56,8 @@ struct Header {
   std::string chip;           // The name of the machine's first GPU.
   bool has_gpu = false;       // Its name may be empty.
   bool is_cut_short = false;  // It ends before it has listed its devices, or the work of one.
+  std::string id;
+  int64_t base_ns = 0;  // What times count from, since 1970.
 };
 
 bool IsTrace(const File& file);

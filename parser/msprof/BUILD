@@ -15,6 +15,7 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         "//parser/io",
+        "//parser/json",
         "@system_libs//:absl",
         "@system_libs//:fmt",
         "@system_libs//:rapidjson",

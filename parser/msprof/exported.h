@@ -1,6 +1,7 @@
 // The CSV files that the vendor's tool exports, for when the raw capture is gone.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,7 @@ struct ExportedFiles {
   std::vector<File> fusions;     // fusion_op
   std::vector<File> runs;        // op_summary; or else kernel_details, or task_time
   std::vector<File> statistics;  // op_statistic, which is used only if there are no runs
+  std::optional<File> info;      // torch_npu's profiler_info, which has the rank
 
   std::vector<File> All() const;
 };

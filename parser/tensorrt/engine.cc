@@ -5,7 +5,9 @@
 #include <cmath>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
@@ -46,11 +48,12 @@ FileKind KindOf(const File& file) {
 struct Listing {
   std::string file;
   Engine engine;
+  std::string timed_by;  // The profile that has been joined to it.
 };
 
 std::string EngineName(const File& file) {
-  std::filesystem::path name = std::filesystem::path(file.name()).filename();
-  for (const char* extension : {".gz", ".json", ".graph", ".layers", ".profile"}) {
+  std::filesystem::path name = std::filesystem::path(WithoutCompression(file.name())).filename();
+  for (const char* extension : {".json", ".graph", ".layers", ".profile"}) {
     if (name.extension() == extension) name = name.stem();
   }
   return name;
@@ -167,18 +170,62 @@ absl::flat_hash_map<std::string, std::deque<size_t>> IndexByName(const Engine& e
   return indices;
 }
 
-// Higher is better, and 0 means that they do not belong together.
-size_t Affinity(const Listing& layers, const Listing& profile) {
-  const auto indices = IndexByName(layers.engine);
-  const size_t shared = std::ranges::count_if(
-      profile.engine.layers, [&](const Layer& layer) { return indices.contains(layer.name); });
-  const auto folder = [](const Listing& of) {
-    return std::filesystem::path(of.file).parent_path();
-  };
-  const size_t same_name = layers.engine.name == profile.engine.name ? size_t{1} << 32 : 0;
-  const size_t same_folder = folder(layers) == folder(profile) ? 1 : 0;
-  return shared == 0 ? 0 : same_name + 2 * shared + same_folder;
-}
+// Finds the layer file that a profile belongs to.
+class Matcher {
+ public:
+  explicit Matcher(std::vector<Listing>& graphs) {
+    for (Listing& graph : graphs) {
+      by_name_[graph.engine.name].push_back(&graph);
+      by_path_[{FolderOf(graph), graph.engine.name}].push_back(&graph);
+      for (const Layer& layer : graph.engine.layers) {
+        std::vector<Listing*>& holders = by_layer_[layer.name];
+        if (holders.empty() || holders.back() != &graph) holders.push_back(&graph);
+      }
+    }
+  }
+
+  // One of the same name; or else that with most of its layers. Null if none has any.
+  Listing* GraphOf(const Listing& profile) {
+    for (const auto* named :
+         {&by_path_[{FolderOf(profile), profile.engine.name}], &by_name_[profile.engine.name]}) {
+      if (Listing* best = BestOf(*named, profile)) return best;
+    }
+    // Its rarest layer spares a look at every file.
+    const std::vector<Listing*>* fewest = nullptr;
+    for (const Layer& layer : profile.engine.layers) {
+      const auto found = by_layer_.find(layer.name);
+      if (found != by_layer_.end() && (fewest == nullptr || found->second.size() < fewest->size()))
+        fewest = &found->second;
+    }
+    return fewest == nullptr ? nullptr : BestOf(*fewest, profile);
+  }
+
+ private:
+  static std::string FolderOf(const Listing& listing) {
+    return std::filesystem::path(listing.file).parent_path();
+  }
+
+  Listing* BestOf(std::vector<Listing*> graphs, const Listing& profile) const {
+    const std::string folder = FolderOf(profile);
+    std::ranges::stable_partition(graphs,
+                                  [&](const Listing* graph) { return FolderOf(*graph) == folder; });
+    Listing* best = nullptr;
+    ptrdiff_t most = 0;
+    for (Listing* graph : graphs) {
+      if (most == std::ssize(profile.engine.layers)) break;
+      const ptrdiff_t shared =
+          std::ranges::count_if(profile.engine.layers, [&](const Layer& layer) {
+            const auto found = by_layer_.find(layer.name);
+            return found != by_layer_.end() && std::ranges::binary_search(found->second, graph);
+          });
+      if (shared > most) std::tie(best, most) = std::pair(graph, shared);
+    }
+    return best;
+  }
+
+  absl::flat_hash_map<std::string, std::vector<Listing*>> by_name_, by_layer_;
+  std::map<std::pair<std::string, std::string>, std::vector<Listing*>> by_path_;
+};
 
 void AddTimes(Listing profile, Engine& engine, Problems& problems) {
   auto indices = IndexByName(engine);
@@ -216,14 +263,21 @@ absl::StatusOr<std::vector<Engine>> ReadEngines(std::span<const File> files, Pro
     (is_profile ? profiles : graphs).push_back(std::move(listing));
   }
   std::vector<Engine> engines;
+  Matcher matcher(graphs);
   for (Listing& profile : profiles) {
-    const auto affinity = [&](const Listing& graph) { return Affinity(graph, profile); };
-    const auto best = std::ranges::max_element(graphs, {}, affinity);
-    if (best == graphs.end() || affinity(*best) == 0) {
+    Listing* graph = matcher.GraphOf(profile);
+    if (graph == nullptr) {
       engines.push_back(std::move(profile.engine));
-    } else {
-      AddTimes(std::move(profile), best->engine, problems);
+      continue;
     }
+    // A profile does not say when it was made, so neither is the newer.
+    if (!graph->timed_by.empty()) {
+      return absl::InvalidArgumentError(
+          fmt::format("{} and {} are two recordings of {}; name the files of one alone",
+                      graph->timed_by, profile.file, graph->file));
+    }
+    graph->timed_by = profile.file;
+    AddTimes(std::move(profile), graph->engine, problems);
   }
   for (Listing& graph : graphs) engines.push_back(std::move(graph.engine));
   std::ranges::stable_sort(engines, {}, &Engine::name);

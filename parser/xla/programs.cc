@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <functional>
 #include <iterator>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -138,7 +140,16 @@ class Joiner {
         (!module.program_id || known->second.contains(*module.program_id)))
       return;
     if (module.program_id) ids_by_name_[module.name].insert(*module.program_id);
-    modules_.emplace_back(std::move(module));
+    TimedModule* added = &modules_.emplace_back(std::move(module));
+    const auto& [name, id] = std::tie(added->module().name, added->module().program_id);
+    if (id) {
+      by_id_.try_emplace(*id, added);
+      by_id_and_name_.try_emplace({*id, name}, added);
+    }
+    for (const std::string& key : std::set<std::string>{name, ""}) {
+      by_name_[key].push_back(added);
+      if (!id) texts_by_name_[key].push_back(added);
+    }
   }
 
   // Call it once every module has been added.
@@ -173,20 +184,15 @@ class Joiner {
  private:
   // By program id, which names alone cannot replace: they repeat. Text has no id.
   TimedModule* ModuleOf(const OpEvents& events) {
-    const auto [found, is_new] = resolved_.try_emplace({events.program_id, events.module_name});
-    if (!is_new) return found->second;
-    std::vector<TimedModule*> by_id, by_name;
-    for (TimedModule& candidate : modules_) {
-      const Module& module = candidate.module();
-      const bool same_name = module.name == events.module_name;
-      if (!module.program_id || !events.program_id) {
-        if (same_name || events.module_name.empty()) by_name.push_back(&candidate);
-      } else if (module.program_id == events.program_id) {
-        by_id.insert(same_name ? by_id.begin() : by_id.end(), &candidate);
-      }
+    if (events.program_id) {
+      const auto exact = by_id_and_name_.find(std::pair(*events.program_id, events.module_name));
+      if (exact != by_id_and_name_.end()) return exact->second;
+      if (const auto found = by_id_.find(*events.program_id); found != by_id_.end())
+        return found->second;
     }
-    if (!by_id.empty()) return found->second = by_id.front();
-    return found->second = by_name.size() == 1 ? by_name.front() : nullptr;
+    const std::vector<TimedModule*>& named =
+        (events.program_id ? texts_by_name_ : by_name_)[events.module_name];
+    return named.size() == 1 ? named.front() : nullptr;
   }
 
   DeviceTimes* TimesInModule(const OpEvents& events) {
@@ -205,9 +211,12 @@ class Joiner {
   }
 
   Problems& problems_;
-  std::vector<TimedModule> modules_;
+  std::deque<TimedModule> modules_;
   absl::flat_hash_map<std::string, absl::flat_hash_set<uint64_t>> ids_by_name_;
-  std::map<std::pair<std::optional<uint64_t>, std::string>, TimedModule*> resolved_;
+  absl::flat_hash_map<uint64_t, TimedModule*> by_id_;
+  absl::flat_hash_map<std::pair<uint64_t, std::string>, TimedModule*> by_id_and_name_;
+  // The empty name has them all.
+  absl::flat_hash_map<std::string, std::vector<TimedModule*>> by_name_, texts_by_name_;
   std::map<std::tuple<std::string, std::string, bool>, DeviceTimes> unjoined_;
   std::map<int32_t, Spans> spans_;
   int32_t first_device_ = 0;
@@ -247,8 +256,14 @@ absl::StatusOr<Programs> ReadPrograms(std::span<const File> files, Problems& pro
     if (!modules.ok()) return modules.status();
     for (Module& module : *modules) joiner.AddModule(std::move(module));
   }
-  for (auto& [name, profile] : profiles) joiner.AddTimes(std::move(profile), name);
-  return std::move(joiner).Finish();
+  std::map<std::string, Environment> environments;
+  for (auto& [name, profile] : profiles) {
+    environments[std::string(name)] = profile.environment;
+    joiner.AddTimes(std::move(profile), name);
+  }
+  Programs programs = std::move(joiner).Finish();
+  programs.environments = std::move(environments);
+  return programs;
 }
 
 std::vector<const Instruction*> MembersOf(const Module& module, const Instruction& instruction) {

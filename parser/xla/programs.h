@@ -44,8 +44,9 @@ struct Unjoined {
 struct Programs {
   std::vector<Program> programs;
   std::vector<Unjoined> unjoined;
-  std::map<int32_t, Spans> spans;  // By device.
-  int64_t late_ps = 0;             // As in Profile.
+  std::map<int32_t, Spans> spans;                   // By device.
+  int64_t late_ps = 0;                              // As in Profile.
+  std::map<std::string, Environment> environments;  // By file.
 };
 
 // Whether the file is a profile or HLO text.

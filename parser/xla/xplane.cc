@@ -74,6 +74,7 @@ class Reader {
     StreamedWire names(file_);
     names.ForEachField(StreamedWire::kWholeFile, [&](const Field& field) {
       if (field.number == 1 && field.is_bytes) ReadNames(names, field.value);
+      if (field.number == 4 && field.is_bytes) profile_.environment.host = names.Load(field);
     });
     if (absl::Status status = names.Finish(problems_); !status.ok()) return status;
 
@@ -153,6 +154,7 @@ class Reader {
 
   void ReadNames(StreamedWire& stream, uint64_t size) {
     Plane& plane = planes_.emplace_back();
+    std::vector<std::string> own_stats;
     stream.ForEachField(size, [&](const Field& field) {
       if (field.number == 2) plane.name = stream.Load(field);
       if (field.number == 3 && field.is_bytes) {
@@ -162,6 +164,7 @@ class Reader {
         });
       }
       if (field.number == 4) plane.event_metadata.emplace_back(MapEntry(stream.Load(field)));
+      if (field.number == 6 && field.is_bytes) own_stats.emplace_back(stream.Load(field));
       if (field.number == 5) {
         const auto [id, metadata] = MapEntry(stream.Load(field));
         wire_.ForEachField(metadata, [&, id = id](const Field& part) {
@@ -170,6 +173,21 @@ class Reader {
       }
     });
     std::ranges::sort(plane.event_metadata);
+    for (const std::string& stat : own_stats) NoteEnvironment(plane, stat);
+  }
+
+  void NoteEnvironment(const Plane& plane, std::string_view bytes) {
+    uint64_t id = 0;
+    int64_t ns = 0;
+    wire_.ForEachField(bytes, [&](const Field& field) {
+      if (field.number == 1) id = field.value;
+      if (field.number == 3 || field.number == 4)
+        ns = static_cast<int64_t>(std::min<uint64_t>(field.value, kLatestNs));
+    });
+    const auto stat = plane.stats.find(id);
+    if (stat == plane.stats.end()) return;
+    if (stat->second.name == "profile_start_time") profile_.environment.start_ns = ns;
+    if (stat->second.name == "profile_stop_time") profile_.environment.stop_ns = ns;
   }
 
   std::pair<uint64_t, std::string_view> MapEntry(std::string_view bytes) {

@@ -47,6 +47,13 @@ struct OpEvents {
   std::vector<Event> events;
 };
 
+// Where and when a profile was made. Older ones give no times.
+struct Environment {
+  std::string host;
+  int64_t start_ns = 0;  // Since 1970.
+  int64_t stop_ns = 0;
+};
+
 struct Profile {
   Backend backend = Backend::kCpu;
   std::vector<Module> modules;
@@ -55,6 +62,7 @@ struct Profile {
   // On a CPU, the time from the ends of events to the markers of their ops' completion. It is not
   // in `ops`, because it includes waiting for other threads.
   int64_t late_ps = 0;
+  Environment environment;
 };
 
 bool IsXplane(const File& file);

@@ -46,7 +46,10 @@ v1::BlameEntry DescribeEntry(const trace::Graph& graph, trace::BlameBy by,
       (by != trace::BlameBy::kLine && by != trace::BlameBy::kOperator))
     return message;
   const trace::Node origin = graph.node(entry.origin);
-  if (by == trace::BlameBy::kLine) message.set_code(std::string(origin.text));
+  if (by == trace::BlameBy::kLine) {
+    message.set_code(std::string(origin.text));
+    message.set_function(std::string(origin.function));
+  }
   message.set_op_type(std::string(origin.op_type));
   return message;
 }

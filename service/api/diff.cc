@@ -41,6 +41,37 @@ absl::StatusOr<std::array<std::vector<parser::File>, 2>> FilesBySide(const Conte
   return files;
 }
 
+// A gate must not pass for want of anything to check.
+absl::Status CheckComparable(const trace::Side& side, std::string_view label) {
+  if (side.run != nullptr) {
+    if (const parser::Problem* loss = FindLoss(static_cast<const ingest::Run&>(*side.run))) {
+      return absl::FailedPreconditionError(
+          fmt::format("part of {} is missing, so it cannot be compared. {}: {}", label, loss->file,
+                      loss->message));
+    }
+  }
+  const trace::SideTotals totals = TotalsOf(side, 0);
+  if (totals.kernel_count + totals.unknown_count > 0) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("{} has no kernels, so there is nothing to compare; check that the program "
+                  "compiled or ran some",
+                  label));
+}
+
+// Such a log lacks the graph that Dynamo traced, so its operators have other keys.
+bool IsFromWarmCache(const trace::Side& side) {
+  return side.run != nullptr &&
+         std::ranges::count(static_cast<const ingest::Run&>(*side.run).problems.list(),
+                            "stale_lines", &parser::Problem::kind) > 0;
+}
+
+absl::Status WarmCacheError(std::string_view label) {
+  return absl::FailedPreconditionError(
+      fmt::format("{} was compiled from a warm cache, so it cannot be compared with a run that was "
+                  "not; record it with an empty TORCHINDUCTOR_CACHE_DIR",
+                  label));
+}
+
 // The stored run called `name`, or else the run or the lock file among the context's files.
 absl::StatusOr<trace::Side> LoadSide(const Context& context, std::string_view name) {
   if (!name.empty() || ingest::kLock.select(context.files).empty()) {
@@ -135,6 +166,7 @@ absl::StatusOr<v1::DiffResponse> Diff(const Context& context, const v1::DiffRequ
     const std::string_view label = side == 0 ? request.before_label() : request.after_label();
     message =
         DescribeSide(sides[side], label.empty() ? kSideNames[side] : label, request.step_count());
+    RETURN_IF_ERROR(CheckComparable(sides[side], message.label()));
     if (request.has_fail_slower_percent() && !message.has_times()) {
       return absl::FailedPreconditionError(fmt::format(
           "{} has no times, so nothing can be slower; compare two profiled runs", message.label()));
@@ -144,6 +176,9 @@ absl::StatusOr<v1::DiffResponse> Diff(const Context& context, const v1::DiffRequ
   *response.mutable_problems() = ToMessage(problems);
   response.set_unchanged_count(UnchangedCount(comparisons));
   AddChanges(comparisons, request, response);
+  if (response.change_count() > 0 && IsFromWarmCache(sides[0]) != IsFromWarmCache(sides[1]))
+    return WarmCacheError(
+        (IsFromWarmCache(sides[0]) ? response.before() : response.after()).label());
   AddTimingChanges(comparisons, request, response);
 
   if (request.has_render() && request.format() > v1::DIFF_FORMAT_TEXT) {
@@ -157,6 +192,8 @@ absl::StatusOr<v1::DiffResponse> Diff(const Context& context, const v1::DiffRequ
 absl::StatusOr<v1::LockResponse> Lock(const Context& context, const v1::LockRequest& request) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const ingest::Run> run, LoadRun(context, request.run()));
   const trace::Side side = trace::Side::Of(run);
+  RETURN_IF_ERROR(CheckComparable(side, "the input"));
+  if (IsFromWarmCache(side)) return WarmCacheError("the input");
   const parser::lock::Lock lock = ingest::ToLock(side);
   v1::LockResponse response;
   response.set_rendered(parser::lock::Write(lock));

@@ -126,6 +126,7 @@ absl::StatusOr<v1::ExportResponse> ExportRun(const Context& context,
       v1::RecordedLine& line = *response.add_source_lines();
       *line.mutable_source() = SourceOf(run->graph.node(id));
       line.set_code(std::string(run->graph.node(id).text));
+      line.set_function(std::string(run->graph.node(id).function));
     }
   } else {
     name = pprof::kFileName;

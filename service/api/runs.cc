@@ -1,5 +1,6 @@
 #include "service/api/runs.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -80,9 +81,29 @@ absl::Status Validate(const v1::ImportRunRequest& request) {
   return ToPrinterOptions(request.render()).status();  // Nothing may fail once it is kept.
 }
 
-store::IfExists IfExists(const v1::ImportRunRequest& request) {
-  if (request.add_ranks()) return store::IfExists::kAddRanks;
-  return request.replace() ? store::IfExists::kReplace : store::IfExists::kRefuse;
+// Why the run must not take another's place. Empty if it may.
+std::string WhyUnfitToReplace(const ingest::Run& run) {
+  if (const parser::Problem* loss = FindLoss(run))
+    return fmt::format("is damaged ({}: {})", loss->file, loss->message);
+  const bool lacks_times =
+      std::ranges::count(run.problems.list(), "no_gpu_time", &parser::Problem::kind) > 0;
+  if (lacks_times) return "has launches but no kernels";
+  return trace::Selection(run, {.activity = std::nullopt}).kernels().empty() ? "has no kernels"
+                                                                             : "";
+}
+
+absl::StatusOr<store::RunInfo> Put(const Context& context, const v1::ImportRunRequest& request,
+                                   const ingest::Run& run) {
+  const std::string fault = request.replace() ? WhyUnfitToReplace(run) : "";
+  store::IfExists if_exists =
+      request.replace() && fault.empty() ? store::IfExists::kReplace : store::IfExists::kRefuse;
+  if (request.add_ranks()) if_exists = store::IfExists::kAddRanks;
+  absl::StatusOr<store::RunInfo> info = context.store.Put(
+      request.name(), run, {if_exists, request.request_id()}, context.limits.check);
+  if (fault.empty() || !absl::IsAlreadyExists(info.status())) return info;
+  return absl::FailedPreconditionError(fmt::format(
+      "`{}` is kept as it was, since the new input {}; to store that anyway, delete the run first",
+      request.name(), fault));
 }
 
 }  // namespace
@@ -93,9 +114,7 @@ absl::StatusOr<v1::ImportRunResponse> ImportRun(const Context& context,
   ASSIGN_OR_RETURN(ingest::Run run, ingest::ReadRun(context.files, context.limits));
   if (request.strict()) RETURN_IF_ERROR(RefuseDamage(run.problems));
   if (request.has_first_rank()) NumberRanks(request.first_rank(), run);
-  ASSIGN_OR_RETURN(const store::RunInfo info,
-                   context.store.Put(request.name(), run, {IfExists(request), request.request_id()},
-                                     context.limits.check));
+  ASSIGN_OR_RETURN(const store::RunInfo info, Put(context, request, run));
   v1::ImportRunResponse response;
   *response.mutable_run() = Describe(info);
   *response.mutable_problems() = ToMessage(run.problems);

@@ -27,15 +27,19 @@ class AnalysisCommand : public Command {
 
   const std::vector<std::string>& inputs() const { return inputs_; }
 
+  int TopFor(const Session& session) const {
+    return top_.value_or(session.options().json ? 0 : kTopInText);
+  }
+
   // Completes `question`, which is a part of `request`, and sends that.
   template <typename Question>
   absl::StatusOr<v1::AnalyzeResponse> Send(Session& session, const v1::AnalyzeRequest& request,
-                                           Question& question) {
+                                           Question& question, bool wants_all = false) {
     ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session));
     question.set_run(input.run);
     question.set_model(model_);
     question.mutable_ranks()->Add(ranks_.begin(), ranks_.end());
-    question.set_top(top_.value_or(session.options().json ? 0 : kTopInText));
+    question.set_top(wants_all ? 0 : TopFor(session));
     session.AskForText(question);
     return session.Call(api::Analyze, request, input.files);
   }
@@ -159,9 +163,13 @@ class Blame final : public CostCommand {
     if (by_ != "line" || session.options().json)
       return Ask(session, request, question, &v1::AnalyzeResponse::blame);
 
-    ASSIGN_OR_RETURN(const v1::AnalyzeResponse response, Send(session, request, question));
+    // Any line may show that a file is not the one that was recorded.
+    const int top = TopFor(session);
+    ASSIGN_OR_RETURN(v1::AnalyzeResponse response, Send(session, request, question, top >= 0));
     ASSIGN_OR_RETURN(const views::SourceFiles sources,
                      FindSources(response.blame(), source_roots_, inputs()));
+    auto& entries = *response.mutable_blame()->mutable_entries();
+    if (top > 0 && top < entries.size()) entries.DeleteSubrange(top, entries.size() - top);
     ASSIGN_OR_RETURN(const auto options, api::ToPrinterOptions(question.render()));
     RETURN_IF_ERROR(
         session.out().Print(views::ViewWithSources(response.blame(), sources, options.width)));

@@ -72,6 +72,7 @@ class Diff final : public Command {
       std::vector<std::string> names = more_[side];
       names.insert(names.begin(), names_[side]);
       ASSIGN_OR_RETURN(const Input input, OpenInputs(names, session));
+      RETURN_IF_ERROR(input.CheckWhole());
       *(side == 0 ? request.mutable_before_run() : request.mutable_after_run()) = input.run;
       *(side == 0 ? request.mutable_before_label() : request.mutable_after_label()) =
           parser::ToValidUtf8(names_[side]);
@@ -103,6 +104,7 @@ class Lock final : public Command {
 
   absl::StatusOr<Exit> Execute(Session& session) override {
     ASSIGN_OR_RETURN(const Input input, OpenInputs(inputs_, session));
+    RETURN_IF_ERROR(input.CheckWhole());
     v1::LockRequest request;
     request.set_run(input.run);
     ASSIGN_OR_RETURN(const v1::LockResponse response,

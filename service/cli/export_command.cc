@@ -1,3 +1,4 @@
+#include "parser/io/copies.h"
 #include "parser/io/text.h"
 #include "service/api/export.h"
 #include "service/api/render.h"
@@ -12,6 +13,14 @@
 
 namespace opblame::cli {
 namespace {
+
+uint64_t DigestOfRun(const std::vector<parser::File>& files) {
+  constexpr uint64_t kHeadBytes = 4096;
+  uint64_t digest = 0;
+  for (const parser::File& file : files)
+    digest = digest * 31 + DigestOf(file, kHeadBytes) + file.size();
+  return digest;
+}
 
 class Export final : public Command {
  public:
@@ -53,7 +62,7 @@ class Export final : public Command {
                                   std::bind_front(&OutputFolder::Append, &folder)));
     if (format == v1::EXPORT_FORMAT_HTML && !no_source_)
       RETURN_IF_ERROR(AddSourceText(response, folder));
-    RETURN_IF_ERROR(folder.Commit());
+    RETURN_IF_ERROR(folder.Commit(DigestOfRun(input.files)));
     // Rendered here and not by the handler, which does not know what was added.
     session.AskForText(request);
     ASSIGN_OR_RETURN(response, api::Rendered(request, std::move(response), views::View));

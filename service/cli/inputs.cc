@@ -10,6 +10,13 @@
 #include "service/status_macros.h"
 
 namespace opblame::cli {
+
+absl::Status Input::CheckWhole() const {
+  if (lost_file.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("{} is not read, so the input may not be whole; mend or remove it", lost_file));
+}
+
 void AddInputs(Arguments& arguments, std::vector<std::string>& names) {
   arguments.Add({.name = "INPUT",
                  .help = "A profile's folders, files or archives, or run:NAME",
@@ -36,12 +43,14 @@ absl::StatusOr<Input> OpenInputs(const std::vector<std::string>& names, Session&
                                            std::string(input.status().message()), kRunPrefix));
   }
   RETURN_IF_ERROR(input.status());
+  Input found = {.files = std::move(input->files)};
   for (const ingest::Input::Skipped& file : input->skipped) {
     const std::string text = fmt::format("{} is not read; {}", file.name, file.advice);
     session.err().Print(views::Labelled(printer::Style::kWarning, "warning", text)).IgnoreError();
-    if (file.was_named) session.NoteUnreadInput();
+    if (file.was_named || file.is_lost) session.NoteUnreadInput();
+    if (file.is_lost && found.lost_file.empty()) found.lost_file = file.name;
   }
-  return Input{.files = std::move(input->files)};
+  return found;
 }
 
 }  // namespace opblame::cli

@@ -15,8 +15,12 @@ namespace opblame::cli {
 
 // A stored run, or files.
 struct Input {
+  // For commands that must not go on with a part of a profile.
+  absl::Status CheckWhole() const;
+
   std::string run;
   std::vector<parser::File> files;
+  std::string lost_file;  // The first that may be part of the profile, but cannot be read.
 };
 
 // Declares INPUT.

@@ -41,7 +41,8 @@ int OpenNameless(fs::path folder) {
 }
 
 // Gives the file a name if the system allows, and copies it otherwise.
-absl::Status LinkOrCopy(int descriptor, const fs::path& path) {
+absl::Status LinkOrCopy(int descriptor, const fs::path& path, uint64_t run) {
+  MarkExported(descriptor, run);
   const std::string self = fmt::format("/proc/self/fd/{}", descriptor);
   if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0)
     return absl::OkStatus();
@@ -52,6 +53,7 @@ absl::Status LinkOrCopy(int descriptor, const fs::path& path) {
   while ((count = sendfile(copy, descriptor, &offset, 1 << 30)) > 0) {
   }
   const int error = count < 0 ? errno : 0;
+  MarkExported(copy, run);
   return close(copy) != 0 || error != 0 ? CannotWrite(path, error != 0 ? error : errno)
                                         : absl::OkStatus();
 }
@@ -83,7 +85,8 @@ absl::Status OutputFolder::Append(std::string_view name, std::string_view bytes)
   return error == 0 ? absl::OkStatus() : CannotWrite(folder_ / name, error);
 }
 
-absl::Status OutputFolder::Commit() {
+absl::Status OutputFolder::Commit(uint64_t run) {
+  ASSIGN_OR_RETURN(const std::vector<fs::path> outdated, FindOutdated(folder_, descriptors_, run));
   // Ignored rather than blocked, since gRPC's threads would take a blocked signal instead. The work
   // is done in a moment anyway.
   const absl::Cleanup restore = [on_interrupt = signal(SIGINT, SIG_IGN),
@@ -103,7 +106,12 @@ absl::Status OutputFolder::Commit() {
     if (fs::is_directory(path, error)) return CannotWrite(path, EISDIR);
     moves.emplace_back(path.parent_path() / fmt::format(".opblame.{}.{}", getpid(), moves.size()),
                        path);
-    RETURN_IF_ERROR(LinkOrCopy(descriptor, moves.back().first));
+    RETURN_IF_ERROR(LinkOrCopy(descriptor, moves.back().first, run));
+  }
+  for (const fs::path& path : outdated) {
+    if (unlink(path.c_str()) != 0) return CannotWrite(path, errno);
+    if (path.parent_path().filename().native().starts_with("PROF_"))
+      rmdir(path.parent_path().c_str());  // If it is empty.
   }
   for (const auto& [hidden, path] : moves) {
     if (rename(hidden.c_str(), path.c_str()) != 0) return CannotWrite(path, errno);

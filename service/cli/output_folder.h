@@ -2,12 +2,13 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <mutex>
 #include <string>
 #include <string_view>
 
 #include <absl/status/statusor.h>
+
+#include "service/cli/exported_files.h"
 
 namespace opblame::cli {
 
@@ -21,15 +22,16 @@ class OutputFolder {
   // Threads may append to different files at once. A name that would leave the folder is refused.
   absl::Status Append(std::string_view name, std::string_view bytes);
 
-  // Makes the folder if need be, and replaces files of the same names. Ctrl-C cannot cut it short.
-  absl::Status Commit();
+  // Makes the folder if need be, and replaces an earlier export. `run` is a digest of the input.
+  // Ctrl-C cannot cut it short.
+  absl::Status Commit(uint64_t run);
 
  private:
   absl::StatusOr<int> DescriptorOf(std::string_view name);
 
   const std::filesystem::path folder_;
   std::mutex mutex_;
-  std::map<std::string, int, std::less<>> descriptors_;
+  NewFiles descriptors_;
 };
 
 }  // namespace opblame::cli

@@ -52,9 +52,10 @@ class Import final : public Command {
       return absl::InvalidArgumentError("that is a stored run already; give files");
     if (session.RejectsInput()) {
       session.ReportError(absl::DataLossError(
-          "nothing was stored, since a named file is not read; leave out that file or --strict"));
+          "nothing was stored, since a file is not read; leave out that file or --strict"));
       return Exit::kFindings;
     }
+    if (replace_) RETURN_IF_ERROR(input.CheckWhole());
     if (!session.options().server.empty() && !raw_) {
       ASSIGN_OR_RETURN(input.files, Reduce(session, input.files));
     }

@@ -9,6 +9,8 @@
 #include <fmt/core.h>
 
 #include "parser/io/text.h"
+#include "service/cli/python_source.h"
+#include "service/cli/settings.h"
 #include "service/status_macros.h"
 
 namespace opblame::cli {
@@ -32,25 +34,64 @@ std::vector<fs::path> EndingsOf(std::string recorded) {
   return endings;
 }
 
-std::vector<fs::path> Candidates(const std::string& recorded, const std::vector<std::string>& roots,
-                                 const std::vector<std::string>& inputs) {
-  const std::vector<fs::path> endings = EndingsOf(recorded);
-  std::vector<fs::path> candidates;
-  const auto add_below = [&](const fs::path& folder) {
-    for (const fs::path& ending : endings)
-      candidates.push_back((folder / ending).lexically_normal());
-  };
-  for (const std::string& root : roots) add_below(root);
-  if (!roots.empty()) return candidates;
-  for (const fs::path input : inputs) {
-    std::error_code missing;
-    if (fs::exists(input, missing))
-      add_below(fs::is_directory(input, missing) ? input : input.parent_path());
-  }
-  candidates.emplace_back(recorded);
-  add_below("");
-  return candidates;
+bool IsNamedLikeSource(const fs::path& path) {
+  constexpr std::string_view kExtensions[] = {".py", ".pyx", ".c",  ".cc",   ".cpp", ".cu",
+                                              ".h",  ".jl",  ".rs", ".mlir", ".mojo"};
+  return std::ranges::count(kExtensions, path.extension().native()) > 0;
 }
+
+// Where source may come from.
+class Places {
+ public:
+  Places(const std::vector<std::string>& roots, const std::vector<std::string>& inputs)
+      : has_roots_(!roots.empty()), searched_(roots.begin(), roots.end()) {
+    std::error_code missing;
+    for (const fs::path input : has_roots_ ? std::vector<std::string>() : inputs) {
+      if (fs::exists(input, missing))
+        searched_.push_back(fs::is_directory(input, missing) ? input : input.parent_path());
+    }
+    for (const fs::path& folder : searched_) Allow(folder.empty() ? "." : folder);
+    if (has_roots_) return;
+    for (const std::string& folder :
+         {std::string("."), Variable("VIRTUAL_ENV"), Variable("CONDA_PREFIX")})
+      Allow(folder);
+  }
+
+  std::vector<fs::path> Candidates(const std::string& recorded) const {
+    const std::vector<fs::path> endings = EndingsOf(recorded);
+    std::vector<fs::path> candidates;
+    const auto add_below = [&](const fs::path& folder) {
+      for (const fs::path& ending : endings)
+        candidates.push_back((folder / ending).lexically_normal());
+    };
+    std::ranges::for_each(searched_, add_below);
+    if (!has_roots_) {
+      candidates.emplace_back(recorded);
+      add_below("");
+    }
+    std::erase_if(candidates, [&](const fs::path& path) { return !IsAllowed(path); });
+    return candidates;
+  }
+
+ private:
+  void Allow(const fs::path& folder) {
+    std::error_code missing;
+    if (fs::path real = fs::canonical(folder, missing); !missing) allowed_.push_back(real / "");
+  }
+
+  bool IsAllowed(const fs::path& path) const {
+    std::error_code missing;
+    const fs::path real = fs::canonical(path, missing);
+    return !missing && (has_roots_ || IsNamedLikeSource(real)) &&
+           std::ranges::any_of(allowed_, [&](const fs::path& folder) {
+             return real.native().starts_with(folder.native());
+           });
+  }
+
+  const bool has_roots_;
+  std::vector<fs::path> searched_;
+  std::vector<fs::path> allowed_;  // Without links, and with a slash at the end.
+};
 
 absl::StatusOr<std::vector<std::string>> ReadLines(const fs::path& path) {
   std::error_code missing;
@@ -65,17 +106,14 @@ absl::StatusOr<std::vector<std::string>> ReadLines(const fs::path& path) {
 template <typename Entry>
 bool Holds(const std::vector<std::string>& lines, const Entry& entry) {
   const int32_t number = entry.source().line();
-  return number < 1 ||
-         (number <= std::ssize(lines) && lines[number - 1].find(entry.code()) != std::string::npos);
+  if (number < 1) return true;
+  if (number > std::ssize(lines)) return false;
+  if (!entry.code().empty()) return lines[number - 1].find(entry.code()) != std::string::npos;
+  return !entry.source().file().ends_with(".py") ||
+         CanBeInFunction(lines, number, entry.function());
 }
 
-bool IsNamedLikeSource(const std::string& recorded) {
-  constexpr std::string_view kExtensions[] = {".py", ".pyx", ".c",  ".cc",   ".cpp", ".cu",
-                                              ".h",  ".jl",  ".rs", ".mlir", ".mojo"};
-  return std::ranges::count(kExtensions, fs::path(recorded).extension().native()) > 0;
-}
-
-// An entry has a `source` and its `code`.
+// An entry has a `source`, its `code` and its `function`.
 template <typename Entry>
 absl::StatusOr<views::SourceFiles> Find(const google::protobuf::RepeatedPtrField<Entry>& wanted,
                                         const std::vector<std::string>& roots,
@@ -87,9 +125,10 @@ absl::StatusOr<views::SourceFiles> Find(const google::protobuf::RepeatedPtrField
   }
   std::map<std::string, std::vector<const Entry*>> by_file;
   for (const Entry& entry : wanted) by_file[entry.source().file()].push_back(&entry);
+  const Places places(roots, inputs);
   views::SourceFiles files;
   for (const auto& [recorded, entries] : by_file) {
-    for (const fs::path& path : Candidates(recorded, roots, inputs)) {
+    for (const fs::path& path : places.Candidates(recorded)) {
       absl::StatusOr<std::vector<std::string>> lines = ReadLines(path);
       if (!lines.ok()) continue;
       if (std::ranges::all_of(entries, [&](const Entry* entry) { return Holds(*lines, *entry); })) {
@@ -117,11 +156,7 @@ absl::StatusOr<views::SourceFiles> FindSources(const v1::BlameResponse& response
 absl::StatusOr<views::SourceFiles> FindSources(const v1::ExportResponse& response,
                                                const std::vector<std::string>& roots,
                                                const std::vector<std::string>& inputs) {
-  google::protobuf::RepeatedPtrField<v1::RecordedLine> wanted;
-  for (const v1::RecordedLine& line : response.source_lines()) {
-    if (!roots.empty() || IsNamedLikeSource(line.source().file())) *wanted.Add() = line;
-  }
-  return Find(wanted, roots, inputs);
+  return Find(response.source_lines(), roots, inputs);
 }
 
 }  // namespace opblame::cli

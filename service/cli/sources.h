@@ -16,14 +16,16 @@ namespace opblame::cli {
 //
 // "/app/src/model.py" is looked for below each of `roots` as "app/src/model.py", "src/model.py" and
 // "model.py". With no roots, it is looked for beside `inputs`, where it was recorded, and below the
-// current folder. The first file that still has the recorded text wins. Fails if a root is no
-// folder.
+// current folder. The first file that can be the recorded one wins. Fails if a root is no folder.
+//
+// A profile can name any path. So a file is read only if, with its links resolved, it lies below
+// one of those folders or in the active Python environment. Except below a root, it must also have
+// a programming language's extension.
 absl::StatusOr<views::SourceFiles> FindSources(const v1::BlameResponse& response,
                                                const std::vector<std::string>& roots,
                                                const std::vector<std::string>& inputs);
 
-// The same for the lines of a page. A profile can name any path, and a page gets passed on, so with
-// no roots only files with a programming language's extension are read.
+// The same for the lines of a page.
 absl::StatusOr<views::SourceFiles> FindSources(const v1::ExportResponse& response,
                                                const std::vector<std::string>& roots,
                                                const std::vector<std::string>& inputs);

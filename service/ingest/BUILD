@@ -40,6 +40,7 @@ format_list(
 
 cc_library(
     name = "run",
+    srcs = ["run.cc"],
     hdrs = ["run.h"],
     visibility = ["//service:friends"],
     deps = [
@@ -70,7 +71,10 @@ cc_library(
     name = "adapters",
     srcs = glob(
         ["**/*.cc"],
-        exclude = ["ingest.cc"],
+        exclude = [
+            "ingest.cc",
+            "run.cc",
+        ],
     ) + ["formats.cc"],
     hdrs = glob(
         ["**/*.h"],

@@ -90,13 +90,23 @@ absl::StatusOr<Run> Read(std::span<const parser::File> files) {
                      msprof::Detail::kKernels, {});
 }
 
+std::vector<std::vector<parser::File>> Group(std::span<const parser::File> files) {
+  std::vector<std::vector<parser::File>> groups;
+  for (const msprof::CaptureFiles& capture : msprof::FindCaptures(files))
+    groups.push_back(capture.All());
+  for (const msprof::ExportedFiles& tables : msprof::FindExports(files))
+    groups.push_back(tables.All());
+  std::erase_if(groups, [](const std::vector<parser::File>& group) { return group.empty(); });
+  return groups;
+}
+
 }  // namespace
 
 const Format kAscend = {
     "ascend",
     "an Ascend capture (a PROF_* folder that holds host/ and device_<N>/, a folder "
     "or archive of them, or their exported CSV files)",
-    Select, Read};
+    Select, Read, Group};
 
 absl::StatusOr<std::vector<msprof::CaptureFiles>> FindRawCaptures(
     std::span<const parser::File> files, const parser::UnpackLimits& limits, std::string_view job,

@@ -63,6 +63,7 @@ class RunBuilder final : public AscendRun {
     for (uint32_t i = 0; i < capture.kernels.size() && !has_times; ++i) NodeOfKernel(i);
     for (const msprof::Device& device : capture.devices) AddRank(device);
     if (capture.devices.empty()) AddRank({});
+    AddPart();
 
     auto records =
         std::async(std::launch::async | std::launch::deferred, [&] { AddRecords(first_rank); });
@@ -237,6 +238,21 @@ class RunBuilder final : public AscendRun {
     return run_.graph.node(members.front()).text == names_[kernel.name].text
                ? trace::Role::kSingle
                : trace::Role::kRenamed;
+  }
+
+  void AddPart() {
+    const auto device = std::ranges::find_if(capture_->devices, [](const msprof::Device& one) {
+      return one.has_times && one.has_start_times && !one.runs.empty();
+    });
+    if (device == capture_->devices.end()) return;
+    const int64_t first_ns = device->runs.front().time_ns;
+    const int64_t start_ns =
+        capture_->start_ns > 0 ? std::min(capture_->start_ns, first_ns) : first_ns;
+    run_.parts.push_back({capture_->name,
+                          {std::max<int64_t>(start_ns, 0), device->runs.back().end_ns()},
+                          device->rank ? std::to_string(*device->rank)
+                                       : fmt::format("{} {}", capture_->host_name, device->id),
+                          capture_->host_name});
   }
 
   void AddMemory() {

@@ -79,16 +79,7 @@ std::vector<parser::File> FilesThat(bool (*are_wanted)(const parser::File&),
   std::vector<parser::File> wanted;
   std::ranges::copy_if(files, std::back_inserter(wanted), are_wanted);
   std::ranges::stable_sort(wanted, {}, &parser::File::name);
-  // As `gunzip --keep` leaves it.
-  const auto lies_unpacked_too = [&](const parser::File& file) {
-    if (!file.name().ends_with(".gz")) return false;
-    const std::string name = file.name().substr(0, file.name().size() - 3);
-    const auto plain = std::ranges::lower_bound(wanted, name, {}, &parser::File::name);
-    return plain->name() == name && HeadOf(*plain) == HeadOf(file);
-  };
-  std::vector<parser::File> distinct;
-  std::ranges::remove_copy_if(wanted, std::back_inserter(distinct), lies_unpacked_too);
-  return distinct;
+  return wanted;
 }
 
 }  // namespace opblame::ingest

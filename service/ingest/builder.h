@@ -44,7 +44,7 @@ class Builder {
   absl::flat_hash_map<std::pair<std::string, int32_t>, trace::NodeId> lines_;
 };
 
-// By name, and without a gzipped file that lies beside its unpacked copy.
+// By name.
 std::vector<parser::File> FilesThat(bool (*are_wanted)(const parser::File&),
                                     std::span<const parser::File> files);
 

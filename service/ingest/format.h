@@ -19,6 +19,8 @@ struct Format {
   std::vector<parser::File> (*select)(std::span<const parser::File> files);
   // Is given what `select` chose. Fails only if nothing can be made of it.
   absl::StatusOr<Run> (*read)(std::span<const parser::File> files);
+  // Optional: sorts those files into groups that are copied only together, such as a capture's.
+  std::vector<std::vector<parser::File>> (*group)(std::span<const parser::File> files) = nullptr;
 };
 
 std::span<const Format* const> AllFormats();

@@ -1,6 +1,7 @@
 #include "service/ingest/ingest.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "parser/archive/archive.h"
 #include "parser/io/window.h"
 #include "service/ingest/format.h"
+#include "service/ingest/recordings.h"
 #include "service/status_macros.h"
 
 namespace opblame::ingest {
@@ -30,18 +32,32 @@ bool IsArchiveByContentAlone(const parser::File& file) {
          (head.starts_with("PK\3\4") || head.find("ustar", kTarMagicOffset) == kTarMagicOffset);
 }
 
+// For a file that no format takes: why it may have been meant as a profile. Empty if it was not.
+std::string WhyUnreadable(const parser::File& file) {
+  if (!parser::IsNamedLikeData(file.name())) return "";
+  std::array<char, 1> byte{};
+  const absl::StatusOr<size_t> count = parser::Stream(file).Read(byte);
+  if (!count.ok()) return std::string(count.status().message());
+  if (IsLfsPointer(file)) return "it is only a Git LFS pointer; fetch the file with `git lfs pull`";
+  // Compiler processes leave empty logs, and a shell an empty file for our own output.
+  const std::string_view name =
+      parser::WithoutCompression(file.name()).substr(file.name().rfind('/') + 1);
+  const bool is_named_so = std::ranges::any_of(
+      std::array{"trace", "profile", "xplane", "rank", "op_summary", "kernel_details"},
+      [&](const char* word) { return name.find(word) != std::string_view::npos; });
+  return *count == 0 && is_named_so && !name.ends_with(".log") ? "it is empty" : "";
+}
+
 struct Selection {
   const Format* format;
   std::vector<parser::File> files;
 };
 
-// Detects the format, and picks out its files. `place` is for the error.
-absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::string_view place) {
+// Detects the format, and picks out its files. Nothing if there are none. `place` is for the error.
+absl::StatusOr<std::optional<Selection>> SelectFiles(std::span<const parser::File> files,
+                                                     std::string_view place) {
   std::optional<Selection> selection;
-  std::string expected;
   for (const Format* format : AllFormats()) {
-    if (!format->description.empty())
-      expected += fmt::format("{}{}", expected.empty() ? "" : "; or ", format->description);
     std::vector<parser::File> own = format->select(files);
     if (own.empty()) continue;
     if (selection) {
@@ -50,9 +66,13 @@ absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::
           selection->format->name, selection->files.front().name(), format->name,
           own.front().name()));
     }
+    std::ranges::stable_sort(own, {}, &parser::File::name);
     selection = {format, std::move(own)};
   }
-  if (selection) return *std::move(selection);
+  return selection;
+}
+
+absl::Status NoProfile(std::span<const parser::File> files, std::string_view place) {
   if (const auto pointer = std::ranges::find_if(files, IsLfsPointer); pointer != files.end()) {
     return absl::InvalidArgumentError(fmt::format(
         "{} is only a Git LFS pointer; fetch the file with `git lfs pull`", pointer->name()));
@@ -63,19 +83,47 @@ absl::StatusOr<Selection> SelectFiles(std::span<const parser::File> files, std::
                     "it as a file that ends in .zip, .tar or .tar.gz",
                     files[0].name()));
   }
+  std::string expected;
+  for (const Format* format : AllFormats()) {
+    if (!format->description.empty())
+      expected += fmt::format("{}{}", expected.empty() ? "" : "; or ", format->description);
+  }
   return absl::InvalidArgumentError(
       fmt::format("there is no profile in {}: expected {}", place, expected));
+}
+
+absl::Status NoReadableProfile(std::string_view place, std::string_view name,
+                               std::string_view why) {
+  return absl::InvalidArgumentError(
+      fmt::format("there is no profile in {}, and {} is not read: {}", place, name, why));
+}
+
+// Those of `files` that are not `selected`, which is by name, and that look like a profile.
+std::vector<Input::Skipped> LostAmong(std::span<const parser::File> files,
+                                      std::span<const parser::File> selected) {
+  std::vector<Input::Skipped> lost;
+  for (const parser::File& file : files) {
+    if (std::ranges::binary_search(selected, file.name(), {}, &parser::File::name)) continue;
+    if (std::string why = WhyUnreadable(file); !why.empty())
+      lost.push_back({file.name(), std::move(why), false, true});
+  }
+  return lost;
 }
 
 void SortByName(std::vector<parser::File>& files) {
   std::ranges::sort(files, {}, &parser::File::name);
 }
 
-absl::StatusOr<std::vector<parser::File>> ListOnce(std::span<const std::string> paths) {
+absl::StatusOr<std::vector<parser::File>> ListOnce(std::span<const std::string> paths,
+                                                   std::vector<Input::Skipped>& skipped) {
+  const auto report = [&](const std::string& name, bool is_folder, const absl::Status& cause) {
+    if (is_folder ? !name.ends_with("/lost+found") : parser::IsNamedLikeData(name))
+      skipped.push_back({name, std::string(cause.message()), false, true});
+  };
   std::vector<parser::File> files;
   std::set<std::filesystem::path> seen;
   for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(std::vector<parser::File> listed, parser::ListFiles(path));
+    ASSIGN_OR_RETURN(std::vector<parser::File> listed, parser::ListFiles(path, report));
     // A file that is named twice, by whatever path, counts once.
     std::error_code unnamed;
     const std::filesystem::path real = std::filesystem::canonical(path, unnamed);
@@ -100,7 +148,7 @@ absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
                    parser::Unpack(files, problems, limits));
   const auto archive = std::ranges::find_if(files, parser::IsArchive);
   std::string place = archive == files.end() ? "the uploaded files" : archive->name();
-  if (!problems.list().empty()) place = "what can be read of " + place;
+  const bool is_damaged = !problems.list().empty();
   if (const auto inner = std::ranges::find_if(unpacked, parser::IsArchive);
       inner != unpacked.end()) {
     problems.Add("nested_archive", {inner->name()},
@@ -108,25 +156,42 @@ absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
                  std::ranges::count_if(unpacked, parser::IsArchive));
     place += " (unpack it, to read the archives within it)";
   }
-  ASSIGN_OR_RETURN(const Selection selection, SelectFiles(unpacked, place));
-  ASSIGN_OR_RETURN(Run run, selection.format->read(selection.files));
-  if (run.format.empty()) run.format = selection.format->name;
+  ASSIGN_OR_RETURN(std::optional<Selection> selection, SelectFiles(unpacked, place));
+  if (!selection && is_damaged) {
+    const parser::Problem& first = problems.list().front();
+    return absl::InvalidArgumentError(
+        fmt::format("there is no profile in what can be read of {}: {}", place, first.message));
+  }
+  if (!selection) return NoProfile(unpacked, place);
+  for (const Input::Skipped& file : LostAmong(unpacked, selection->files))
+    problems.Add("unread_file", {file.name}, file.advice);
+  ASSIGN_OR_RETURN(Run run, ReadOneRecording(*selection->format, std::move(selection->files)));
+  if (run.format.empty()) run.format = selection->format->name;
   problems.Merge(run.problems);
   run.problems = std::move(problems);
   return run;
 }
 
 absl::StatusOr<Input> FindInput(std::span<const std::string> paths) {
-  ASSIGN_OR_RETURN(std::vector<parser::File> files, ListOnce(paths));
+  Input input;
+  ASSIGN_OR_RETURN(std::vector<parser::File> files, ListOnce(paths, input.skipped));
   const auto archives = std::ranges::stable_partition(files, std::not_fn(parser::IsArchive));
   const std::span<const parser::File> loose(files.begin(), archives.begin());
-  absl::StatusOr<Selection> selection = SelectFiles(loose, fmt::to_string(fmt::join(paths, ", ")));
-  if (!selection.ok() && archives.empty()) return selection.status();
-  const std::set<std::string_view> named(paths.begin(), paths.end());
-  Input input;
-  if (selection.ok()) input.files = std::move(selection->files);
+  const std::string place = fmt::to_string(fmt::join(paths, ", "));
+  ASSIGN_OR_RETURN(std::optional<Selection> selection, SelectFiles(loose, place));
+  if (selection) input.files = std::move(selection->files);
+  std::set<std::string_view> named(paths.begin(), paths.end());
+  for (Input::Skipped& file : LostAmong(loose, input.files)) {
+    file.was_named = named.erase(file.name) > 0;
+    input.skipped.push_back(std::move(file));
+  }
+  if (!selection && archives.empty()) {
+    if (input.skipped.empty() || std::ranges::any_of(loose, IsLfsPointer))
+      return NoProfile(loose, place);
+    return NoReadableProfile(place, input.skipped[0].name, input.skipped[0].advice);
+  }
   for (const parser::File& archive : archives) {
-    if (!selection.ok() || named.contains(archive.name())) {
+    if (!selection || named.contains(archive.name())) {
       input.files.push_back(archive);
     } else {
       input.skipped.push_back({archive.name(), "name it too if it is not a copy"});

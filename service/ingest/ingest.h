@@ -26,8 +26,9 @@ absl::StatusOr<Run> Open(const std::vector<std::string>& paths);
 struct Input {
   struct Skipped {
     std::string name;
-    std::string_view advice;
+    std::string advice;
     bool was_named = false;  // It is one of the paths, and not just in a folder.
+    bool is_lost = false;    // It may be part of the profile, but cannot be read.
   };
 
   std::vector<parser::File> files;
@@ -38,7 +39,8 @@ struct Input {
 // folder beside a profile is most likely a copy of it, and is skipped.
 absl::StatusOr<Input> FindInput(std::span<const std::string> paths);
 
-// Archives among the files are unpacked first.
+// Archives among the files are unpacked first. A copy counts once, and of several recordings the
+// newest is taken.
 absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
                             const parser::UnpackLimits& limits = {});
 

@@ -1,13 +1,33 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "parser/io/problems.h"
 #include "trace/run.h"
+#include "trace/steps.h"
 
 namespace opblame::ingest {
+
+// What a file, or a capture's folder, says of who wrote it and when. Any text may be empty.
+struct Part {
+  std::string name;
+  trace::Interval time;  // From 0 up, on a clock that the parts of its kind share.
+  std::string place;     // In the job. Those who hold one place at different times are two jobs.
+  std::string host;
+  std::string process;
+  std::string id;            // Of the trace, which a copy has too.
+  bool is_only_one = false;  // In its place at any time, as a numbered rank is.
+  bool is_log = false;
+};
 
 // A run, with the damage that was found in reading it.
 struct Run : trace::Run {
   parser::Problems problems;
+  std::vector<Part> parts;  // They are not stored.
 };
+
+// A problem that shows that a whole stretch of the recording is missing. Null if there is none.
+const parser::Problem* FindLoss(const Run& run);
 
 }  // namespace opblame::ingest

@@ -323,6 +323,8 @@ absl::StatusOr<Run> ReadProfiles(std::span<const parser::File> files) {
     AddWork(kernel, ActivityOf(events.name), events.times, work);
   }
   AddRanks(read, std::move(work), builder);
+  for (const auto& [file, at] : read.environments)
+    builder.run().parts.push_back({file, {at.start_ns, at.stop_ns}, at.host, at.host});
   AddNotes(read, builder.run().notes);
   return std::move(builder).Finish(files[0].name());
 }

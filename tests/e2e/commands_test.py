@@ -173,7 +173,7 @@ def test_records_lists_any_family(opblame, capture):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["kernels", "tests"], "there is no profile in tests: expected an Ascend capture"),
+        (["kernels", "proto"], "there is no profile in proto: expected an Ascend capture"),
         (["kernels", "nowhere"], "cannot read nowhere: No such file"),
         (["kernels", EXAMPLE, "--model", "x"], "there is no model `x`; the input has decoder"),
         (["kernels", EXAMPLE, "--rank", "3"], "there is no rank 3; the input has rank 0"),

@@ -27,6 +27,13 @@ std::string CompileId(std::optional<int64_t> autograd, std::optional<int64_t> fr
   return autograd ? fmt::format("!{}{}{}", *autograd, frame ? "/" : "", id) : id;
 }
 
+// "V0101 09:30:00.000000 4242 file.py:1] ..."
+std::string_view ProcessIn(std::string_view line) {
+  for (int word = 0; word < 2; ++word)
+    line = Trim(line.substr(std::min(line.find(' '), line.size())));
+  return line.substr(0, line.find(' '));
+}
+
 bool ParseEnvelope(std::string_view envelope, Record& record, std::string& checksum) {
   std::optional<int64_t> autograd, frame, compilation;
   json::Cursor json(envelope);
@@ -80,13 +87,16 @@ absl::Status ForEachRecord(const File& file, Problems& problems,
     std::string checksum;
     const bool is_blank = Trim(*line).empty();
     const bool is_record = ParseEnvelope(EnvelopeOf(*line), record, checksum);
+    if (is_record) record.process = ProcessIn(*line);
     for (bool first = true; place = window.place(), line = window.NextLine(); first = false) {
       if (!line->starts_with('\t')) break;
       if (!first) record.payload += '\n';
       record.payload += line->substr(1);
     }
     if (!is_record) {
-      if (!is_blank) problems.Add("bad_record", record.place, "a line is not a whole log record");
+      if (!is_blank)
+        problems.Add(line ? "bad_record" : "cut_off", record.place,
+                     "a line is not a whole log record");
       continue;
     }
     if (!checksum.empty() && checksum != Md5(record.payload)) {

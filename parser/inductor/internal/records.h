@@ -19,6 +19,7 @@ struct Record {
   std::string payload;
   std::string compile_id;
   int32_t rank = 0;
+  std::string process;  // Its id.
   Place place;
 };
 

@@ -6,6 +6,8 @@
 
 #include <absl/strings/match.h>
 
+#include "parser/io/copies.h"
+#include "parser/io/stream.h"
 #include "parser/msprof/csv/sheet.h"
 #include "parser/msprof/exported.h"
 
@@ -22,15 +24,18 @@ enum class Table : uint8_t {
   kOther
 };
 
+absl::StatusOr<Sheet> OpenStart(const File& file, uint64_t max_bytes) {
+  return Sheet::Open(file, {"originalops", "opname", "acceleratorcore", "kernelname", "coretype"},
+                     max_bytes);
+}
+
 Table TableOf(const File& file) {
   constexpr uint64_t kEnoughForTheHeading = 16 * 1024;
-  if (!absl::EndsWithIgnoreCase(file.name(), ".csv") &&
-      !absl::EndsWithIgnoreCase(file.name(), ".tsv") && file.name() != "<stdin>") {
+  const std::string name(WithoutCompression(file.name()));
+  if (!absl::EndsWithIgnoreCase(name, ".csv") && !absl::EndsWithIgnoreCase(name, ".tsv") &&
+      name != "<stdin>")
     return Table::kOther;
-  }
-  const absl::StatusOr<Sheet> sheet =
-      Sheet::Open(file, {"originalops", "opname", "acceleratorcore", "kernelname", "coretype"},
-                  kEnoughForTheHeading);
+  const absl::StatusOr<Sheet> sheet = OpenStart(file, kEnoughForTheHeading);
   if (!sheet.ok()) return Table::kOther;
   const auto has = [&](std::string_view a, std::string_view b) {
     return sheet->Column({a}) && sheet->Column({b});
@@ -45,7 +50,7 @@ Table TableOf(const File& file) {
 // "op_summary_slice_1_20260101093000.csv" gives "op_summary_slice_1_".
 std::string_view WithoutStamp(std::string_view name) {
   constexpr size_t kStampLength = 14;
-  const std::string_view stem = name.substr(0, name.rfind('.'));
+  const std::string_view stem = name.substr(0, WithoutCompression(name).rfind('.'));
   const size_t digits_start = stem.find_last_not_of("0123456789") + 1;
   return stem.size() - digits_start == kStampLength ? stem.substr(0, digits_start) : name;
 }
@@ -68,11 +73,17 @@ void DropThoseAlsoMerged(Tables& tables) {
   });
 }
 
-// As a browser or a file manager leaves beside the original.
-bool IsCopyOfAny(const File& file, const std::vector<File>& others) {
-  return std::ranges::any_of(others, [&](const File& other) {
-    return other.size() == file.size() && other.ReadAll() == file.ReadAll();
+// A table may have been saved again beside itself, with other line ends or separators.
+void DropCopies(std::vector<File>& slices) {
+  constexpr uint64_t kLongRowBytes = 4096;
+  const std::vector<bool> is_copy = FindCopies(slices.size(), [&](size_t i, uint64_t max_bytes) {
+    absl::StatusOr<Sheet> sheet = OpenStart(slices[i], std::max<uint64_t>(max_bytes, 32 * 1024));
+    return sheet.ok() ? std::move(*sheet).Digest(max_bytes / kLongRowBytes) : i;
   });
+  size_t i = 0;
+  for (File& slice : std::exchange(slices, {})) {
+    if (!is_copy[i++]) slices.push_back(std::move(slice));
+  }
 }
 
 // One process's fusions and runs are one export, even where they were put in two folders.
@@ -105,6 +116,7 @@ std::vector<File> ExportedFiles::All() const {
   std::vector<File> all = fusions;
   all.insert(all.end(), runs.begin(), runs.end());
   all.insert(all.end(), statistics.begin(), statistics.end());
+  if (info) all.push_back(*info);
   return all;
 }
 
@@ -112,7 +124,11 @@ std::vector<ExportedFiles> FindExports(std::span<const File> files) {
   Tables latest;
   // PyTorch's profiler writes kernel_details in another folder than the other tables.
   std::map<std::string_view, Table> best_by_process;
+  std::map<std::string_view, const File*> infos;  // By folder.
   for (const File& file : files) {
+    if (const size_t at = file.name().rfind("/profiler_info");
+        at != std::string::npos && file.name().ends_with(".json"))
+      infos[std::string_view(file.name()).substr(0, at)] = &file;
     const Table table = TableOf(file);
     if (table == Table::kOther) continue;
     auto& entry = latest[WithoutStamp(file.name())];
@@ -134,11 +150,16 @@ std::vector<ExportedFiles> FindExports(std::span<const File> files) {
     std::vector<File>& slices = table == Table::kFusionOp ? folder.fusions
                                 : table == best_runs      ? folder.runs
                                                           : folder.statistics;
-    if (!IsCopyOfAny(*file, slices)) slices.push_back(*file);
+    slices.push_back(*file);
   }
   JoinHalves(folders);
   std::vector<ExportedFiles> found;
   for (auto& [name, folder] : folders) {
+    for (std::vector<File>* slices : {&folder.fusions, &folder.runs, &folder.statistics})
+      DropCopies(*slices);
+    if (const auto info = infos.find(std::string_view(name).substr(0, name.rfind('/')));
+        info != infos.end())
+      folder.info = *info->second;
     // A folder of statistics alone, beside one with runs, would count the same time again.
     if (folders.size() == 1 || !folder.fusions.empty() || !folder.runs.empty())
       found.push_back(std::move(folder));

@@ -9,6 +9,8 @@
 #include <fmt/core.h>
 
 #include "parser/io/text.h"
+#include "parser/io/window.h"
+#include "parser/json/cursor.h"
 #include "parser/msprof/csv/sheet.h"
 #include "parser/msprof/exported.h"
 #include "parser/msprof/join/kernels.h"
@@ -71,6 +73,17 @@ void CheckSlices(const std::vector<File>& files, Problems& problems) {
                uint64_t{last} + 1 - slices.size());
 }
 
+// It is a number in old versions, and a string in new ones.
+std::optional<int> RankIn(const File& info) {
+  const std::string text = HeadOf(info);
+  std::optional<int> rank;
+  json::Cursor json(text);
+  json.ForEachMember([&](std::string_view key) {
+    if (key == "rank_id") rank = ParseNumber<int>(json.Loose());
+  });
+  return rank >= 0 ? rank : std::nullopt;
+}
+
 class ExportReader {
  public:
   absl::StatusOr<Capture> Read(const ExportedFiles& files) && {
@@ -84,6 +97,7 @@ class ExportReader {
     if (!status.ok()) return status;
     CheckSlices(files.runs, capture_.problems);
     for (auto& [id, rows] : devices_) capture_.devices.push_back(std::move(rows).Finish());
+    if (files.info && capture_.devices.size() == 1) capture_.devices[0].rank = RankIn(*files.info);
     ExplainKernels(capture_);
     return std::move(capture_);
   }

@@ -8,6 +8,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "parser/io/text.h"
+#include "parser/io/window.h"
 
 namespace opblame::parser::msprof {
 namespace {
@@ -23,10 +24,10 @@ std::string Simplified(std::string_view heading) {
 }
 
 absl::StatusOr<std::string> ReadStart(const File& file, uint64_t max_bytes) {
-  if (file.size() <= max_bytes) return ReadText(file);
-  std::string start(max_bytes, '\0');
-  if (auto count = file.Read(0, start); !count.ok()) return count.status();
-  return ReadText(File::InMemory(file.name(), std::move(start)));
+  if (max_bytes == UINT64_MAX) return ReadText(file);
+  Window window(file);
+  window.Require(max_bytes);
+  return ReadText(File::InMemory(file.name(), std::string(window.bytes().substr(0, max_bytes))));
 }
 
 // The decimal mark that `number` proves, or 0.
@@ -62,6 +63,15 @@ absl::StatusOr<Sheet> Sheet::Open(const File& file, std::initializer_list<std::s
     }
   }
   return Sheet();
+}
+
+uint64_t Sheet::Digest(uint64_t max_row_count) && {
+  uint64_t digest = 0;
+  for (uint64_t row = 0; row < max_row_count && Next(); ++row) {
+    for (const std::string& cell : cells_)
+      digest = digest * 31 + std::hash<std::string_view>()(Trim(cell));
+  }
+  return digest;
 }
 
 std::optional<size_t> Sheet::Column(std::initializer_list<std::string_view> names) const {

@@ -24,6 +24,9 @@ class Sheet {
   static absl::StatusOr<Sheet> Open(const File& file, std::initializer_list<std::string_view> marks,
                                     uint64_t max_bytes = UINT64_MAX);
 
+  // A hash of the cells of so many rows, which is the same however the file was saved.
+  uint64_t Digest(uint64_t max_row_count) &&;
+
   // The first of these columns that the sheet has.
   std::optional<size_t> Column(std::initializer_list<std::string_view> names) const;
 

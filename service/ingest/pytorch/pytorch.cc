@@ -28,6 +28,24 @@ bool IsMostlyOnHost(const Process& process) {
              (end_ns - start_ns) / 10;
 }
 
+Part PartOf(const parser::File& file, const Process& process) {
+  const parser::kineto::Header& header = process.header;
+  trace::Interval time = process.host_time;
+  if (time.start_ns >= time.end_ns && !process.executions.empty())
+    time = {process.executions.front().work.start_ns, process.executions.back().work.start_ns};
+  const auto on_clock = [&](int64_t ns) {
+    return trace::SaturatingAdd(std::max<int64_t>(ns, 0), header.base_ns);
+  };
+  return {.name = file.name(),
+          .time = {on_clock(time.start_ns), on_clock(time.end_ns)},
+          .place = header.rank ? std::to_string(*header.rank)
+                               : fmt::format("{} {}", header.host, process.device),
+          .host = header.host,
+          .process = process.id,
+          .id = header.id.empty() ? "" : fmt::format("{} {}", header.id, time.start_ns),
+          .is_only_one = header.rank.has_value()};
+}
+
 class Importer {
  public:
   Importer(const parser::inductor::Log& log, Builder& builder)
@@ -39,9 +57,13 @@ class Importer {
   absl::Status Read(const parser::File& file) {
     ASSIGN_OR_RETURN(std::deque<Process> processes,
                      ReadProcesses(file, vocabulary_, builder_.run().problems));
+    const bool is_merged = processes.size() > 1;
     for (; !processes.empty(); processes.pop_front()) {
       Recording recording =
           JoinWork(file.name(), std::move(processes.front()), vocabulary_, builder_.run().stacks);
+      // A server captures its graphs long before they are profiled.
+      if (!is_merged && (recording.captures.empty() || !recording.replays.empty()))
+        builder_.run().parts.push_back(PartOf(file, recording.process));
       std::ranges::copy(recording.captures, std::back_inserter(captures_));
       // A capture may be in a later file.
       if (recording.replays.empty() && recording.captures.empty()) {
@@ -228,6 +250,13 @@ absl::StatusOr<Run> Read(std::span<const parser::File> files) {
     for (const parser::inductor::Graph& graph : log.graphs) {
       for (const int32_t rank : graph.ranks) builder.RankNumbered(rank).source = logs[0].name();
     }
+  }
+  for (const parser::inductor::Writer& writer : log.writers) {
+    builder.run().parts.push_back({.name = writer.file,
+                                   .time = {writer.start_ns, writer.end_ns},
+                                   .place = std::to_string(writer.rank),
+                                   .process = writer.process,
+                                   .is_log = true});
   }
   Importer importer(log, builder);
   for (const parser::File& file : traces) RETURN_IF_ERROR(importer.Read(file));

@@ -1,5 +1,7 @@
 load("//tests:defs.bzl", "command_test")
 
+exports_files(["writer.py"])
+
 filegroup(
     name = "traces",
     srcs = glob(["traces/**"]),

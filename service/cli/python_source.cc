@@ -1,0 +1,47 @@
+#include "service/cli/python_source.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <absl/strings/str_split.h>
+
+#include "parser/io/text.h"
+
+namespace opblame::cli {
+namespace {
+
+// That of a function or class that the line begins. Empty for other lines.
+std::string_view NameDefinedBy(std::string_view line) {
+  line = parser::Trim(line);
+  if (line.starts_with("async ")) line = parser::Trim(line.substr(6));
+  if (!line.starts_with("def ") && !line.starts_with("class ")) return "";
+  line = parser::Trim(line.substr(line.find(' ')));
+  return line.substr(0, line.find_first_of("(:[ "));
+}
+
+size_t IndentOf(std::string_view line) { return line.find_first_not_of(" \t"); }
+
+}  // namespace
+
+bool CanBeInFunction(std::span<const std::string> lines, size_t number, std::string_view function) {
+  const std::string_view line = parser::Trim(lines[number - 1]);
+  if (line.empty() || line.starts_with('#')) return false;
+  // A lambda, a comprehension and a module have no `def`.
+  if (function.empty() || function.ends_with('>')) return true;
+  std::vector<std::string> names = absl::StrSplit(std::string(function), '.');
+  std::erase(names, "<locals>");
+  const bool is_one_liner = NameDefinedBy(line) == names.back() && !line.ends_with(':') &&
+                            line.find("): ") != std::string_view::npos;
+  if (is_one_liner) names.pop_back();
+  size_t indent = IndentOf(lines[number - 1]);
+  for (size_t i = number - 1; i-- > 0 && !names.empty();) {
+    const std::string_view name = IndentOf(lines[i]) < indent ? NameDefinedBy(lines[i]) : "";
+    if (name.empty()) continue;
+    if (name != names.back()) return false;
+    names.pop_back();
+    indent = IndentOf(lines[i]);
+  }
+  return names.empty();
+}
+
+}  // namespace opblame::cli

@@ -1,0 +1,18 @@
+load("//tests:defs.bzl", "command_test")
+
+[
+    command_test(
+        name = source[:-len(".py")],
+        srcs = [source],
+        data = [
+            "conftest.py",
+            "//examples/ascend",
+            "//examples/graph_break",
+            "//examples/inductor",
+            "//examples/jax",
+            "//tests/e2e/diff:runs.py",
+            "//tests/e2e/pytorch:writer.py",
+        ],
+    )
+    for source in glob(["*_test.py"])
+]
