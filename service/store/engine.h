@@ -1,4 +1,4 @@
-// Where SQLite and PostgreSQL differ: connecting, versions, and locks.
+// Where SQLite and PostgreSQL differ: connecting, versions, locks and disk space.
 #pragma once
 
 #include <cstdint>
@@ -28,9 +28,16 @@ class Engine {
 
   // Begins a durable transaction, once no other is writing to the run called `name`.
   virtual absl::Status BeginWriting(sql::Connection& connection, std::string_view name) = 0;
+
+  // Commits a transaction that has added to the store.
+  virtual absl::Status CommitImport(sql::Connection& connection) = 0;
+
+  // Gives the space of deleted rows back to the disk, as far as it can.
+  virtual void Shrink(sql::Connection& connection) = 0;
 };
 
-std::unique_ptr<Engine> MakeSqliteEngine(std::filesystem::path path);
+// A new store is private. One that exists keeps its mode, unless it `is_default`.
+std::unique_ptr<Engine> MakeSqliteEngine(std::filesystem::path path, bool is_default);
 absl::StatusOr<std::unique_ptr<Engine>> MakePostgresEngine(std::string_view address);
 
 // Fails if `version` is past the `known` one.

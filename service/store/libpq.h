@@ -9,7 +9,8 @@
 #define OPBLAME_LIBPQ_FUNCTIONS(X) \
   X(clear) X(connectdbParams) X(conninfoFree) X(conninfoParse) X(consumeInput) X(db) \
   X(errorMessage) X(finish) X(flush) X(getResult) X(getisnull) X(getlength) X(getvalue) \
-  X(isBusy) X(putCopyData) X(putCopyEnd) X(resultErrorField) X(resultErrorMessage) \
+  X(host) X(hostaddr) X(isBusy) X(pingParams) X(port) \
+  X(putCopyData) X(putCopyEnd) X(resultErrorField) X(resultErrorMessage) \
   X(resultStatus) X(sendQuery) X(sendQueryParams) X(setNoticeProcessor) X(setSingleRowMode) \
   X(setnonblocking) X(socket) X(status) X(transactionStatus)
 // clang-format on

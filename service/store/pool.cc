@@ -16,17 +16,20 @@ absl::StatusOr<Pool::Lease> Pool::Take(Use use, bool create, const Check& check,
   absl::Cleanup give_up = [&] { EndTurn(use, name); };
   std::unique_ptr<sql::Connection> connection = TakeIdle();
   if (connection == nullptr) {
-    ASSIGN_OR_RETURN(connection, engine_.Connect(create, check));
+    ASSIGN_OR_RETURN(connection, Connect(create, check));
     if (connection == nullptr) return Lease();
   }
   connection->set_check(check);
   std::move(give_up).Cancel();
   return Lease(connection.release(), [this, use, name](sql::Connection* leased) {
-    // If its check says to stop, no rollback is sent, and closing it does as well.
+    // If its check says to stop, PostgreSQL is sent no rollback, and closing it does as well.
     if (std::unique_ptr<sql::Connection> used(leased); used->RollBack()) {
       used->set_check({});
       const std::lock_guard lock(mutex_);
       idle_.push_back(std::move(used));
+    } else if (!used->IsCurrent()) {
+      const std::lock_guard lock(mutex_);
+      idle_.clear();  // Each would take as long to find that out.
     }
     EndTurn(use, name);
   });
@@ -35,11 +38,13 @@ absl::StatusOr<Pool::Lease> Pool::Take(Use use, bool create, const Check& check,
 absl::Status Pool::AwaitTurn(Use use, const std::string& run, const Check& check) {
   int& free_count = free_counts_[static_cast<size_t>(use)];
   std::unique_lock lock(mutex_);
+  const int64_t known_timeouts = timeout_count_;
   while (free_count == 0 || busy_runs_.contains(run)) {
     turn_ended_[static_cast<size_t>(use)].wait_for(lock, std::chrono::milliseconds(50));
     lock.unlock();
     RETURN_IF_ERROR(Ask(check));
     lock.lock();
+    if (timeout_count_ != known_timeouts) return last_timeout_;
   }
   --free_count;
   if (!run.empty()) busy_runs_.insert(run);
@@ -54,6 +59,19 @@ void Pool::EndTurn(Use use, const std::string& run) {
   }
   std::condition_variable& waiters = turn_ended_[static_cast<size_t>(use)];
   run.empty() ? waiters.notify_one() : waiters.notify_all();
+}
+
+// Those who wait for a turn fail with it, or the last would wait out everyone's timeout.
+absl::StatusOr<std::unique_ptr<sql::Connection>> Pool::Connect(bool create, const Check& check) {
+  const auto start = std::chrono::steady_clock::now();
+  auto connection = engine_.Connect(create, check);
+  if (absl::IsUnavailable(connection.status()) &&
+      std::chrono::steady_clock::now() - start >= std::chrono::seconds(1)) {
+    const std::lock_guard lock(mutex_);
+    ++timeout_count_;
+    last_timeout_ = connection.status();
+  }
+  return connection;
 }
 
 std::unique_ptr<sql::Connection> Pool::TakeIdle() {

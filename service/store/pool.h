@@ -39,12 +39,15 @@ class Pool {
   absl::Status AwaitTurn(Use use, const std::string& run, const Check& check);
   void EndTurn(Use use, const std::string& run);
   std::unique_ptr<sql::Connection> TakeIdle();
+  absl::StatusOr<std::unique_ptr<sql::Connection>> Connect(bool create, const Check& check);
 
   Engine& engine_;
   std::mutex mutex_;
   std::array<std::condition_variable, 3> turn_ended_;  // By use.
   std::array<int, 3> free_counts_ = {8, 4, 1};
   std::set<std::string> busy_runs_;
+  int64_t timeout_count_ = 0;  // Of attempts to connect.
+  absl::Status last_timeout_;
   std::vector<std::unique_ptr<sql::Connection>> idle_;
 };
 

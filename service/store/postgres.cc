@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdlib>
 #include <forward_list>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "parser/io/text.h"
 #include "service/status_macros.h"
 #include "service/store/libpq.h"
+#include "service/store/location.h"
 
 namespace opblame::store::postgres {
 namespace {
@@ -22,6 +24,11 @@ namespace {
 using sql::Value;
 
 constexpr int kCheckIntervalMs = 50;
+
+// A server that is silent for so long must show that it lives, by answering a new connection.
+constexpr std::chrono::seconds kPingAfter(2);
+// For one whose session alone hangs. It is longer than any wait for locks.
+constexpr std::chrono::minutes kMaxSilence(5);
 
 // PostgreSQL's text cannot hold a zero byte. So bytes 0 and 1 are kept as this, and then 1 or 2.
 constexpr char kEscape = '\1';
@@ -99,11 +106,36 @@ absl::StatusCode CodeOf(std::string_view state) {
   return state.empty() ? kUnavailable : kInternal;
 }
 
-// It never blocks within libpq, so that a server that has stopped answering holds up no call.
+// Calls PQconnectdbParams or PQpingParams. With `same_as`, no other host of the address is tried.
+template <typename Function>
+auto Dial(const Libpq& pq, Function function, const std::string& address,
+          const PGconn* same_as = nullptr) {
+  // The address overrides what comes before it. These notice a lost server within half a minute.
+  const std::array<std::pair<const char*, const char*>, 11> options = {{
+      {"connect_timeout", std::getenv("PGCONNECT_TIMEOUT") != nullptr ? "" : "5"},
+      {"keepalives_idle", "10"},
+      {"keepalives_interval", "5"},
+      {"tcp_user_timeout", "30000"},
+      {"fallback_application_name", "opblame"},
+      {"dbname", address.c_str()},
+      {"client_encoding", "UTF8"},
+      {"host", pq.host(same_as)},
+      {"hostaddr", pq.hostaddr(same_as)},
+      {"port", pq.port(same_as)},
+      {nullptr, nullptr},
+  }};
+  std::array<const char*, options.size()> keys{};
+  std::array<const char*, options.size()> values{};
+  for (size_t i = 0; i < options.size(); ++i) std::tie(keys[i], values[i]) = options[i];
+  return function(keys.data(), values.data(), 1);
+}
+
+// It blocks within libpq only to connect, which has a timeout, so a frozen server hangs no call.
 class Connection final : public sql::Connection {
  public:
-  Connection(const Libpq& pq, PGconn* connection) : pq_(pq), connection_(connection, pq.finish) {
-    const char* database = pq_.db(connection);
+  Connection(const Libpq& pq, const std::string& address)
+      : pq_(pq), address_(address), connection_(Dial(pq, pq.connectdbParams, address), pq.finish) {
+    const char* database = pq_.db(get());
     name_ = fmt::format("PostgreSQL database `{}`", database != nullptr ? database : "");
   }
 
@@ -148,7 +180,7 @@ class Connection final : public sql::Connection {
     // A server that closed the connection has left its reason, and then the end of the stream.
     pq_.consumeInput(get());
     pq_.consumeInput(get());
-    return pq_.status(get()) == CONNECTION_OK;
+    return !is_frozen_ && pq_.status(get()) == CONNECTION_OK;
   }
 
   const std::string& name() const override { return name_; }
@@ -194,13 +226,25 @@ class Connection final : public sql::Connection {
   }
 
   absl::Status AwaitResult() {
+    using Clock = std::chrono::steady_clock;
+    std::optional<Clock::time_point> last_heard;  // Most rows are here already, and need no clock.
+    Clock::time_point next_ping;
     while (true) {
       const int has_more_to_send = pq_.flush(get());
       if (has_more_to_send < 0) return Lost();
       if (has_more_to_send == 0 && pq_.isBusy(get()) == 0) return absl::OkStatus();
       pollfd socket = {pq_.socket(get()), POLLIN, 0};
       if (has_more_to_send != 0) socket.events |= POLLOUT;
-      poll(&socket, 1, kCheckIntervalMs);
+      if (poll(&socket, 1, kCheckIntervalMs) > 0 || !last_heard) {
+        last_heard = Clock::now();
+        next_ping = *last_heard + kPingAfter;
+      } else if (Clock::now() >= next_ping) {
+        is_frozen_ = Clock::now() - *last_heard > kMaxSilence ||
+                     (Dial(pq_, pq_.pingParams, address_, get()) == PQPING_NO_RESPONSE &&
+                      poll(&socket, 1, 0) == 0);
+        if (is_frozen_) return Failure(absl::StatusCode::kUnavailable, "it does not answer");
+        next_ping = Clock::now() + kPingAfter;
+      }
       // Whatever it says, since TLS may hold bytes that it cannot see.
       if (pq_.consumeInput(get()) == 0) return Lost();
       RETURN_IF_ERROR(AskToGoOn());
@@ -224,9 +268,11 @@ class Connection final : public sql::Connection {
   }
 
   const Libpq& pq_;
+  const std::string address_;
   const std::unique_ptr<PGconn, decltype(pq_.finish)> connection_;
   std::string name_;
   bool is_broken_ = false;
+  bool is_frozen_ = false;
 };
 
 // With a bare /, ? or @ in it, libpq would take part of a password for the host, and quote that.
@@ -240,13 +286,26 @@ bool HasStrayAtSign(std::string_view address) {
          address.find('@', host_end) < query;
 }
 
+// A mistyped separator leaves the password within another value, which errors would quote.
+bool HasStrayPassword(const PQconninfoOption* option) {
+  for (; option->keyword != nullptr; ++option) {
+    const std::string_view key = option->keyword;
+    const std::string_view value = option->val != nullptr ? option->val : "";
+    if (!key.ends_with("password") && HasAddressPart(value)) return true;
+    if (key == "port" && value.find_first_not_of("0123456789, ") != std::string_view::npos)
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 absl::Status CheckAddress(const std::string& address) {
   ASSIGN_OR_RETURN(const Libpq* pq, Libpq::Load());
   const std::unique_ptr<PQconninfoOption, decltype(pq->conninfoFree)> options(
       pq->conninfoParse(address.c_str(), nullptr), pq->conninfoFree);
-  if (options != nullptr && !HasStrayAtSign(address)) return absl::OkStatus();
+  if (options != nullptr && !HasStrayAtSign(address) && !HasStrayPassword(options.get()))
+    return absl::OkStatus();
   return absl::InvalidArgumentError(
       "--db is not postgresql://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, with options that "
       "libpq knows; write a @, /, ? or % within a part as %40, %2F, %3F or %25");
@@ -254,22 +313,7 @@ absl::Status CheckAddress(const std::string& address) {
 
 absl::StatusOr<std::unique_ptr<sql::Connection>> Connect(const std::string& address) {
   ASSIGN_OR_RETURN(const Libpq* pq, Libpq::Load());
-  // The address overrides what comes before it. These notice a lost server within half a minute.
-  const std::array<std::pair<const char*, const char*>, 8> options = {{
-      {"connect_timeout", std::getenv("PGCONNECT_TIMEOUT") != nullptr ? "" : "5"},
-      {"keepalives_idle", "10"},
-      {"keepalives_interval", "5"},
-      {"tcp_user_timeout", "30000"},
-      {"fallback_application_name", "opblame"},
-      {"dbname", address.c_str()},
-      {"client_encoding", "UTF8"},
-      {nullptr, nullptr},
-  }};
-  std::array<const char*, options.size()> keys{};
-  std::array<const char*, options.size()> values{};
-  for (size_t i = 0; i < options.size(); ++i) std::tie(keys[i], values[i]) = options[i];
-  auto connection =
-      std::make_unique<Connection>(*pq, pq->connectdbParams(keys.data(), values.data(), 1));
+  auto connection = std::make_unique<Connection>(*pq, address);
   RETURN_IF_ERROR(connection->Start());
   return connection;
 }

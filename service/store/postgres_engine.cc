@@ -86,6 +86,10 @@ class PostgresEngine final : public Engine {
     return PostgresVersionOf(connection).status();
   }
 
+  absl::Status CommitImport(Connection& connection) override { return connection.Script("COMMIT"); }
+
+  void Shrink(Connection& /*connection*/) override {}  // That is autovacuum's job.
+
  private:
   const std::string address_;
 };

@@ -32,12 +32,12 @@ uint64_t BytesOf(const ingest::Run& run) {
 std::shared_ptr<const StoredRun> RunCache::Find(std::string_view name, int64_t version) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(name);
-  if (found == entries_.end() || found->second.version != version) return nullptr;
+  if (found == entries_.end() || found->second.run->version != version) return nullptr;
   found->second.last_use = ++use_count_;
   return found->second.run;
 }
 
-void RunCache::Keep(std::shared_ptr<const StoredRun> run, int64_t version) {
+void RunCache::Keep(std::shared_ptr<const StoredRun> run) {
   if (max_bytes_ == 0) return;
   const uint64_t bytes = BytesOf(run->run);
   const std::string& name = run->info.name;
@@ -50,7 +50,7 @@ void RunCache::Keep(std::shared_ptr<const StoredRun> run, int64_t version) {
   }
   bytes_ += bytes;
   Entry& entry = entries_[name];
-  entry = {std::move(run), version, bytes, ++use_count_};
+  entry = {std::move(run), bytes, ++use_count_};
 }
 
 void RunCache::Forget(std::string_view name) {

@@ -21,14 +21,13 @@ class RunCache {
   // Null unless it holds that version.
   std::shared_ptr<const StoredRun> Find(std::string_view name, int64_t version);
 
-  void Keep(std::shared_ptr<const StoredRun> run, int64_t version);
+  void Keep(std::shared_ptr<const StoredRun> run);
   void Forget(std::string_view name);
   void Clear();
 
  private:
   struct Entry {
     std::shared_ptr<const StoredRun> run;
-    int64_t version = 0;
     uint64_t bytes = 0;
     uint64_t last_use = 0;
   };

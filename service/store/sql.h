@@ -87,7 +87,7 @@ class Connection {
   virtual absl::Status Insert(std::string_view table, size_t column_count,
                               std::span<const Value> values) = 0;
 
-  // Ends a transaction that is open. False if the connection is of no more use.
+  // Ends a transaction that is open, and frees its log. False if the connection is of no more use.
   virtual bool RollBack() = 0;
 
   // False if the database that it leads to has gone away.

@@ -58,7 +58,8 @@ class SqlStore final : public Store {
     ASSIGN_OR_RETURN(const Pool::Lease connection, pool_.Take(Use::kWriting, true, check, name));
     RETURN_IF_ERROR(engine_->BeginWriting(*connection, name));
     ASSIGN_OR_RETURN(RunInfo info, Write(*connection, name, run, options));
-    RETURN_IF_ERROR(connection->Script("COMMIT"));
+    RETURN_IF_ERROR(engine_->CommitImport(*connection));
+    if (options.if_exists == IfExists::kReplace) engine_->Shrink(*connection);
     return info;
   }
 
@@ -75,9 +76,10 @@ class SqlStore final : public Store {
     ASSIGN_OR_RETURN(const std::optional<RunRow> row, FindRun(*connection, name));
     if (!row) return NoSuchRun(name);
     auto stored = std::make_shared<StoredRun>(StoredRun{row->info});
+    stored->version = row->version;
     stored->run.format = row->info.format;
     RETURN_IF_ERROR(RowReader(*connection, row->id, stored->run).ReadAll());
-    cache_.Keep(stored, row->version);
+    cache_.Keep(stored);
     return stored;
   }
 
@@ -93,7 +95,9 @@ class SqlStore final : public Store {
     ASSIGN_OR_RETURN(const Pool::Lease connection, pool_.Take(Use::kWriting, false, check, name));
     if (connection == nullptr) return NoSuchRun(name);
     ASSIGN_OR_RETURN(const bool was_there, DeleteIfOlder(*connection, name, std::nullopt));
-    return was_there ? absl::OkStatus() : NoSuchRun(name);
+    if (!was_there) return NoSuchRun(name);
+    engine_->Shrink(*connection);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::vector<std::string>> DeleteOlderThan(absl::Time time,
@@ -111,6 +115,7 @@ class SqlStore final : public Store {
       ASSIGN_OR_RETURN(const bool is_gone, DeleteIfOlder(*connection, name, limit));
       if (is_gone) deleted.push_back(std::move(name));
     }
+    if (!deleted.empty()) engine_->Shrink(*connection);
     return deleted;
   }
 

@@ -1,7 +1,6 @@
 #include "service/store/sqlite.h"
 
 #include <sqlite3.h>
-#include <sys/stat.h>
 
 #include <cerrno>
 #include <system_error>
@@ -119,6 +118,11 @@ absl::Status Database::Script(const std::string& sql) {
   return StatusOf(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
+absl::Status Database::Flush() {
+  RETURN_IF_ERROR(StartCall());
+  return StatusOf(sqlite3_db_cacheflush(connection_.get()) & 0xFF);  // Without the extended code.
+}
+
 absl::Status Database::Insert(std::string_view table, size_t column_count,
                               std::span<const Value> values) {
   RETURN_IF_ERROR(StartCall());
@@ -138,21 +142,33 @@ absl::Status Database::Insert(std::string_view table, size_t column_count,
 }
 
 bool Database::RollBack() {
-  if (!log_inode_) log_inode_ = LogInode();
-  return sqlite3_get_autocommit(connection_.get()) != 0 || Script("ROLLBACK").ok();
+  sqlite3* const connection = connection_.get();
+  lost_transaction_ = absl::OkStatus();
+  if (sqlite3_get_autocommit(connection) == 0 &&
+      sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr) != SQLITE_OK) {
+    return false;
+  }
+  const struct stat log = StatLog();
+  if (!log_inode_) log_inode_ = log.st_ino;
+  if (log.st_size > 0) {
+    // Leaves all in the one file. It waits for nobody: whoever is in the way will do it next.
+    sqlite3_busy_handler(connection, nullptr, nullptr);
+    sqlite3_wal_checkpoint_v2(connection, "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+  }
+  return true;
 }
 
 // Writes to a file that has been deleted would be acknowledged, and lost.
 bool Database::IsCurrent() {
   int has_moved = 0;
   sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
-  return has_moved == 0 && log_inode_ == LogInode();
+  return has_moved == 0 && log_inode_ == StatLog().st_ino;
 }
 
-uint64_t Database::LogInode() const {
+struct stat Database::StatLog() const {
   struct stat log = {};
   stat(sqlite3_filename_wal(sqlite3_db_filename(connection_.get(), "main")), &log);
-  return log.st_ino;
+  return log;
 }
 
 absl::Status Database::Execute(std::string_view sql, std::span<const Value> parameters,
@@ -180,8 +196,14 @@ absl::Status Database::Run(sqlite3_stmt* statement, std::span<const Value> param
   for (const Value& value : parameters) {
     if (const int code = Bind(statement, ++index, value); code != SQLITE_OK) return StatusOf(code);
   }
+  const bool was_in_transaction = sqlite3_get_autocommit(connection_.get()) == 0;
   for (int64_t count = 1;; ++count) {
-    if (const int code = sqlite3_step(statement); code != SQLITE_ROW) return StatusOf(code);
+    if (const int code = sqlite3_step(statement); code != SQLITE_ROW) {
+      absl::Status status = StatusOf(code);
+      if (was_in_transaction && sqlite3_get_autocommit(connection_.get()) != 0)
+        lost_transaction_ = status;
+      return status;
+    }
     StatementRow row(statement);
     if (visit) visit(row);
     if (count % kRowsPerCheck == 0) RETURN_IF_ERROR(AskToGoOn());
@@ -189,6 +211,8 @@ absl::Status Database::Run(sqlite3_stmt* statement, std::span<const Value> param
 }
 
 absl::Status Database::StartCall() {
+  // After a full disk, what is left of the transaction would be committed row by row.
+  RETURN_IF_ERROR(lost_transaction_);
   // Set anew each time, since this object can move.
   sqlite3_busy_handler(
       connection_.get(),
@@ -208,7 +232,9 @@ absl::Status Database::StatusOf(int code) const {
   if (code == SQLITE_OK || code == SQLITE_DONE) return absl::OkStatus();
   const int system_error = errno;  // SQLite does not keep it for a commit that fails.
   absl::StatusCode status_code = CodeOf(code);
-  std::string message = fmt::format("{}: {}", path_, sqlite3_errmsg(connection_.get()));
+  const bool has_message = sqlite3_errcode(connection_.get()) == code;  // A flush leaves none.
+  std::string message = fmt::format(
+      "{}: {}", path_, has_message ? sqlite3_errmsg(connection_.get()) : sqlite3_errstr(code));
   if (code == SQLITE_BUSY) RETURN_IF_ERROR(AskToGoOn());
   if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_error != 0) {
     message += fmt::format(" ({})", std::generic_category().message(system_error));

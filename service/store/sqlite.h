@@ -1,6 +1,8 @@
 // SQLite's C interface, with ownership and statuses.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <map>
 #include <memory>
 #include <span>
@@ -27,6 +29,9 @@ class Database final : public sql::Connection {
   bool IsCurrent() override;
   const std::string& name() const override { return path_; }
 
+  // Writes what the open transaction has only in memory to the log.
+  absl::Status Flush();
+
  private:
   struct Closer {
     void operator()(sqlite3* connection) const;
@@ -38,11 +43,12 @@ class Database final : public sql::Connection {
   absl::StatusOr<sqlite3_stmt*> Prepare(std::string_view sql);
   absl::Status Run(sqlite3_stmt* statement, std::span<const sql::Value> parameters,
                    const Visit& visit);
-  uint64_t LogInode() const;
+  struct stat StatLog() const;
   absl::Status StartCall();
   absl::Status StatusOf(int code) const;
 
   std::string path_;
+  absl::Status lost_transaction_;      // Why SQLite rolled one back by itself.
   std::optional<uint64_t> log_inode_;  // As it was at the first rollback.
   std::unique_ptr<sqlite3, Closer> connection_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Closer>, std::less<>> statements_;

@@ -10,6 +10,7 @@
 
 #include "service/status_macros.h"
 #include "service/store/engine.h"
+#include "service/store/files.h"
 #include "service/store/schema.h"
 #include "service/store/sqlite.h"
 
@@ -19,6 +20,7 @@ namespace {
 using sql::Connection;
 
 constexpr int64_t kApplicationId = 0x6F70626C;  // "opbl"
+constexpr int64_t kCommitBytes = 256 << 10;     // For the pages that are in use until then.
 
 // 0 for an empty database.
 absl::StatusOr<int64_t> VersionOf(Connection& connection) {
@@ -59,12 +61,14 @@ absl::Status Migrate(Connection& connection) {
                   schema.version()));
 }
 
-// With a write-ahead log, readers never wait for an import. SQLite does not wait its turn to switch
-// to one, as it does for other writes.
-absl::Status UseWriteAheadLog(Connection& connection) {
+// With a write-ahead log, readers never wait for an import; but it needs shared memory, so two
+// machines would corrupt it. SQLite does not wait its turn to switch, as it does for other writes.
+absl::Status ChooseJournal(Connection& connection, const std::filesystem::path& path) {
+  const char* script =
+      IsOnNetwork(path) ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL";
   absl::Status status;
   for (int attempt = 0; attempt < 200; ++attempt) {
-    status = connection.Script("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL");
+    status = connection.Script(script);
     if (!absl::IsUnavailable(status)) break;
     absl::SleepFor(absl::Milliseconds(10));
   }
@@ -82,9 +86,33 @@ absl::Status CheckWritable(const std::filesystem::path& path) {
                   path.string()));
 }
 
+absl::Status Vacuum(Connection& connection) {
+  // Moved pages pass through the log, so a disk that is nearly full takes only small steps.
+  for (int step = 4096; step > 0 && connection.RollBack();) {
+    int64_t free_count = 0;
+    int64_t page_count = 0;
+    bool is_incremental = false;
+    RETURN_IF_ERROR(connection.Query(
+        "SELECT * FROM pragma_freelist_count, pragma_page_count, pragma_auto_vacuum", {},
+        [&](sql::Row& row) {
+          free_count = row.Int();
+          page_count = row.Int();
+          is_incremental = row.Int() != 0;
+        }));
+    if (free_count == 0 || (!is_incremental && free_count < page_count / 4)) break;
+    // A store that version 1.0.0 made must be rewritten whole, once that is worth it.
+    if (!is_incremental) return connection.Script("PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
+    absl::Status status = connection.Script(fmt::format("PRAGMA incremental_vacuum({})", step));
+    if (!status.ok() && !absl::IsResourceExhausted(status)) return status;
+    if (!status.ok()) step /= 8;
+  }
+  return absl::OkStatus();
+}
+
 class SqliteEngine final : public Engine {
  public:
-  explicit SqliteEngine(std::filesystem::path path) : path_(std::move(path)) {}
+  SqliteEngine(std::filesystem::path path, bool is_default)
+      : path_(std::move(path)), is_default_(is_default) {}
 
   absl::StatusOr<std::unique_ptr<Connection>> Connect(bool create, const Check& check) override {
     std::error_code error;  // Opening reports it better.
@@ -94,18 +122,21 @@ class SqliteEngine final : public Engine {
             "{} has gone; put it back, or restart the server for an empty store", path_.string()));
       }
       if (!create) return nullptr;
-      std::filesystem::create_directories(path_.parent_path(), error);
     }
+    CreatePrivately(path_);
+    if (is_default_) MakePrivate(path_);  // Version 1.0.0 let everyone read it.
     RETURN_IF_ERROR(CheckWritable(path_));
     ASSIGN_OR_RETURN(sqlite::Database database, sqlite::Database::Open(path_, create));
     database.set_check(check);
     ASSIGN_OR_RETURN(const int64_t version, VersionOf(database));
     if (version == 0 && !create) return nullptr;
-    // Without the limit, a server's log would stay as large as its largest import.
-    RETURN_IF_ERROR(
-        database.Script("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864"));
+    // Deleting would otherwise write a run's size in zeros, and so fail on a disk that is full.
+    RETURN_IF_ERROR(database.Script("PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST"));
+    if (version == 0)
+      RETURN_IF_ERROR(
+          database.Script("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL"));
     // Not only when new: a copy made by VACUUM INTO has none.
-    if (create) RETURN_IF_ERROR(UseWriteAheadLog(database));
+    if (create) RETURN_IF_ERROR(ChooseJournal(database, path_));
     if (version < SqliteSchema().version()) RETURN_IF_ERROR(Migrate(database));
     was_there_ = true;
     return std::make_unique<sqlite::Database>(std::move(database));
@@ -121,15 +152,29 @@ class SqliteEngine final : public Engine {
     return VersionOf(connection).status();
   }
 
+  // A commit that fits the log but not the file as well would leave the disk full for good.
+  absl::Status CommitImport(Connection& connection) override {
+    RETURN_IF_ERROR(static_cast<sqlite::Database&>(connection).Flush());
+    ASSIGN_OR_RETURN(const std::optional<int64_t> bytes,
+                     connection.QueryInt("SELECT page_count * page_size FROM pragma_page_count, "
+                                         "pragma_page_size"));
+    if (CanGrowTo(path_, bytes.value_or(0) + kCommitBytes)) return connection.Script("COMMIT");
+    return absl::ResourceExhaustedError(
+        fmt::format("{}: the disk is full; make room, and try again", path_.string()));
+  }
+
+  void Shrink(Connection& connection) override { Vacuum(connection).IgnoreError(); }
+
  private:
   const std::filesystem::path path_;
+  const bool is_default_;
   std::atomic<bool> was_there_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> MakeSqliteEngine(std::filesystem::path path) {
-  return std::make_unique<SqliteEngine>(std::move(path));
+std::unique_ptr<Engine> MakeSqliteEngine(std::filesystem::path path, bool is_default) {
+  return std::make_unique<SqliteEngine>(std::move(path), is_default);
 }
 
 }  // namespace opblame::store

@@ -171,6 +171,10 @@ CREATE VIEW members AS
 
 // Call stacks, labels and steps. A sample's new elements may be absent, so no list is rewritten.
 constexpr const char* kVersion3 = R"sql(
+-- An import that filled the disk could leave these behind, under the id of the next run.
+DELETE FROM node_traits WHERE run_id > (SELECT coalesce(max(id), 0) FROM runs);
+DELETE FROM node_rows WHERE run_id > (SELECT coalesce(max(id), 0) FROM runs);
+
 ALTER TABLE ranks ADD communication_ns INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE ranks ADD copy_ns INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE ranks ADD busy_compute_ns INTEGER NOT NULL DEFAULT 0;

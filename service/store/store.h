@@ -30,6 +30,7 @@ struct RunInfo {
 struct StoredRun {
   RunInfo info;
   ingest::Run run;
+  int64_t version = 0;  // Each import changes it.
 };
 
 // What to do if the name is in use.

@@ -59,6 +59,16 @@ def test_an_old_store_opens_whole(opblame, tmp_path, fixture):
     assert not any(rows for _, rows in contents(db).values())
 
 
+def test_what_a_full_disk_left_in_an_old_store_joins_no_run(opblame, tmp_path):
+    db = tmp_path / "runs.db"
+    db.write_bytes(gzip.decompress((STORES / "version_2.db.gz").read_bytes()))
+    with closing(sqlite3.connect(db)) as connection, connection:
+        [(next_id,)] = connection.execute("SELECT max(id) + 1 FROM runs")
+        row = "?, 0, 'kernel', '', '', '', '', '', '', 0"
+        connection.execute(f"INSERT INTO node_traits VALUES ({row})", [next_id])
+    opblame.run("import", "examples/ascend", "--name", "new", "--db", db)
+
+
 def test_a_migration_that_fails_changes_nothing(opblame, tmp_path):
     db = tmp_path / "runs.db"
     db.write_bytes(gzip.decompress((STORES / "version_2.db.gz").read_bytes()))
