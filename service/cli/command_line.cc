@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <span>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include "service/cli/suggest.h"
+#include "service/store/location.h"
 
 namespace opblame::cli {
 namespace {
@@ -135,14 +137,32 @@ std::string Explain(const CLI::ParseError& error, const CLI::App& root) {
                         Suggestion(word, WordsAfter(*app)));
     if (!is_option && app->get_subcommands({}).empty())
       cause = fmt::format("`{}` is one argument too many", word);
+    if (store::KindOf(word) != store::Location::kFile)
+      cause = "a database's address goes after --db, as one argument";
   }
   return fmt::format("{}{} `{} --help`", cause, cause.ends_with('?') ? " See" : "; see", path);
+}
+
+// Every user of the machine can read a process's arguments.
+void HideAddresses(std::span<char*> arguments) {
+  constexpr std::string_view kJoined = "--db=";
+  bool is_value = false;
+  for (char* argument : arguments) {
+    const std::string_view text = argument;
+    const size_t start = text.starts_with(kJoined) ? kJoined.size() : 0;
+    if ((is_value || start > 0) && store::KindOf(text.substr(start)) != store::Location::kFile)
+      std::fill(argument + start, argument + text.size(), '*');
+    is_value = text == "--db";
+  }
 }
 
 }  // namespace
 
 absl::StatusOr<Command*> ParseCommandLine(int argc, char** argv, const Commands& commands,
                                           SessionOptions& options) {
+  std::vector<std::string> reversed(argv + std::min(argc, 1), argv + argc);
+  std::ranges::reverse(reversed);  // As CLI11 takes them.
+  HideAddresses(std::span(argv, argc));
   CLI::App root("git blame and git diff for ML compilers.", "opblame");
   root.set_version_flag("--version", fmt::format("opblame {}", kVersion));
   root.require_subcommand(0, 1);
@@ -164,7 +184,7 @@ absl::StatusOr<Command*> ParseCommandLine(int argc, char** argv, const Commands&
   }
   AddSessionOptions(root, true, options);  // They may also come before the command.
   try {
-    root.parse(argc, argv);
+    root.parse(reversed);
   } catch (const CLI::Success& request) {
     root.exit(request);
     return nullptr;

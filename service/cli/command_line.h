@@ -9,7 +9,7 @@
 namespace opblame::cli {
 
 // Fills in `options` and the chosen command's arguments, and returns that command; or null, if
-// it printed help or the version instead.
+// it printed help or the version instead. It overwrites a database's address in `argv`.
 absl::StatusOr<Command*> ParseCommandLine(int argc, char** argv, const Commands& commands,
                                           SessionOptions& options);
 

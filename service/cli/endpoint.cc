@@ -67,6 +67,8 @@ void EndpointOptions::Declare(Arguments& arguments) {
   arguments.Add({"--tls-ca", "Speak TLS, and trust this authority", "FILE"}, tls.authority);
   arguments.Add({"--tls-cert", "Speak TLS, and show this certificate", "FILE"}, tls.certificate);
   arguments.Add({"--tls-key", "The certificate's key", "FILE"}, tls.key);
+  arguments.Add({"--allow-plaintext", "Send the token beyond loopback without TLS"},
+                allow_plaintext);
   arguments.Add({"--timeout", "Give a call up after so long, as in 5m", "TIME"}, timeout);
   arguments.Add(
       {"--retry-for", "Try an import again while the server is busy or away (default: 2s)", "TIME"},
@@ -98,6 +100,13 @@ absl::StatusOr<Endpoint> Endpoint::Open(const std::string& address, EndpointOpti
   ASSIGN_OR_RETURN(endpoint.uses_tls, SwitchFromEnvironment("--tls"));
   const auto& [certificate, key, authority] = options.tls;
   endpoint.uses_tls |= options.use_tls || !(certificate + key + authority).empty();
+  ASSIGN_OR_RETURN(const bool is_plaintext_allowed, SwitchFromEnvironment("--allow-plaintext"));
+  if (!endpoint.token.empty() && !endpoint.uses_tls && !parsed.IsLoopback() &&
+      !is_plaintext_allowed && !options.allow_plaintext) {
+    return absl::FailedPreconditionError(fmt::format(
+        "the token would reach {} unencrypted; give --tls or --tls-ca, or pass --allow-plaintext",
+        address));
+  }
   ASSIGN_OR_RETURN(const auto credentials, endpoint.uses_tls
                                                ? server::ClientCredentialsOf(options.tls)
                                                : grpc::InsecureChannelCredentials());

@@ -23,6 +23,7 @@ struct EndpointOptions {
 
   std::string token_file;
   bool use_tls = false;
+  bool allow_plaintext = false;
   server::TlsFiles tls;
   std::string timeout;
   std::string retry_for;

@@ -1,7 +1,9 @@
-
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
+#include <thread>
 
+#include <absl/time/clock.h>
 #include <fmt/core.h>
 
 #include "parser/io/text.h"
@@ -29,6 +31,16 @@ sigset_t PrepareProcess() {
   return stop_signals;
 }
 
+// gRPC cannot cancel a write to a client that does not read, and nothing can cancel a sort. The
+// store loses nothing by this, as by a kill.
+void ExitAfter(absl::Duration time) {
+  std::thread([time] {
+    absl::SleepFor(time);
+    server::Log(server::Level::kWarning, "calls_abandoned");
+    std::_Exit(0);
+  }).detach();
+}
+
 class Serve final : public Command {
  public:
   Description Describe() const override {
@@ -50,9 +62,10 @@ class Serve final : public Command {
     add({"--tls-key", "The certificate's key", "FILE"}, options_.tls.key);
     add({"--tls-client-ca", "Admit only clients with a certificate from this authority", "FILE"},
         options_.tls.authority);
-    arguments.Add(
-        {"--allow-unauthenticated", "Listen beyond loopback, open to all who can reach it"},
-        options_.allow_unauthenticated);
+    arguments.Add({"--allow-unauthenticated", "Without tokens, admit all who can reach it"},
+                  options_.allow_unauthenticated);
+    arguments.Add({"--allow-plaintext", "Take tokens beyond loopback without TLS"},
+                  options_.allow_plaintext);
     add({"--health-listen", "Also answer health checks here, without TLS", "HOST:PORT"},
         options_.health_listen);
     add({"--metrics-listen", "Serve Prometheus metrics here", "HOST:PORT"},
@@ -62,6 +75,8 @@ class Serve final : public Command {
     add({"--max-imports", "The most calls with an upload at once", "N"}, max_imports_);
     add({"--max-memory", "Stop long calls past this, if not past 3/4 of what there is", "SIZE"},
         max_memory_);
+    add({"--max-idle", "End a call whose client sends or takes no message for so long", "TIME"},
+        max_idle_);
     add({"--keep-for", "Delete runs so long after their last import, as in 30d", "TIME"},
         keep_for_);
     add({"--drain", "How long calls may go on after SIGTERM", "TIME"}, drain_);
@@ -82,6 +97,7 @@ class Serve final : public Command {
     RETURN_IF_ERROR(session.out().Write(lines));
     int received = 0;
     sigwait(&stop_signals, &received);
+    ExitAfter(options_.drain_time + absl::Seconds(1));  // The second is for cancelled calls to end.
     return Exit::kFine;
   }
 
@@ -89,6 +105,8 @@ class Serve final : public Command {
   absl::Status ReadSettings() {
     ASSIGN_OR_RETURN(const bool is_open, SwitchFromEnvironment("--allow-unauthenticated"));
     options_.allow_unauthenticated |= is_open;
+    ASSIGN_OR_RETURN(const bool is_plain, SwitchFromEnvironment("--allow-plaintext"));
+    options_.allow_plaintext |= is_plain;
     server::Limits& limits = options_.limits;
     ASSIGN_OR_RETURN(limits.upload_bytes, ParseSize("--max-upload", max_upload_));
     ASSIGN_OR_RETURN(limits.message_bytes, ParseSize("--max-message", max_message_));
@@ -98,6 +116,9 @@ class Serve final : public Command {
     limits.import_count = parser::ParseNumber<int>(max_imports_).value_or(0);
     if (limits.import_count < 1)
       return absl::InvalidArgumentError("--max-imports takes a number from 1 up");
+    ASSIGN_OR_RETURN(limits.idle_time, ParseDuration("--max-idle", max_idle_));
+    if (limits.idle_time < absl::Seconds(1))
+      return absl::InvalidArgumentError("--max-idle is at least 1s");
     ASSIGN_OR_RETURN(options_.drain_time, ParseDuration("--drain", drain_));
     if (!keep_for_.empty()) {
       ASSIGN_OR_RETURN(options_.keep_for, ParseDuration("--keep-for", keep_for_));
@@ -116,6 +137,7 @@ class Serve final : public Command {
   std::string max_message_ = "64MiB";
   std::string max_imports_ = "256";
   std::string max_memory_;
+  std::string max_idle_ = "1m";
   std::string keep_for_;
   std::string drain_ = "20s";
   std::string log_level_ = "info";

@@ -5,8 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "service/server/idle_clients.h"
 #include "service/server/metrics.h"
 #include "service/server/options.h"
+#include "service/server/owner.h"
 #include "service/server/tokens.h"
 
 namespace opblame::store {
@@ -19,7 +21,10 @@ struct Backend {
   store::Store& store;
   const Limits limits;
   const std::unique_ptr<Metrics> metrics = Metrics::Make();
-  std::optional<Tokens> tokens;  // Without them, whoever connects may do anything.
+  // Who may call. With neither, whoever connects may do anything.
+  std::optional<Tokens> tokens;
+  std::optional<Owner> owner;
+  IdleClients idle_clients{limits.idle_time};
   // Of those under way.
   std::atomic<int> call_count = 0;
   std::atomic<int> import_count = 0;

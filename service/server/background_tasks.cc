@@ -17,6 +17,10 @@ BackgroundTasks::BackgroundTasks(Backend& backend, const ServerOptions& options,
                                  std::function<void(bool)> set_ready)
     : backend_(backend), set_ready_(std::move(set_ready)) {
   Repeat("store", absl::Seconds(1), [this] { return ProbeStore(); });
+  Repeat("idle", absl::Milliseconds(250), [this] {
+    backend_.idle_clients.EndOverdueCalls();
+    return absl::OkStatus();
+  });
   // A pipe can be read only once.
   if (std::error_code no; std::filesystem::is_regular_file(options.tokens_file, no)) {
     Repeat("tokens", absl::Seconds(1),

@@ -1,4 +1,4 @@
-// What a server does by itself: watching its database and its tokens, and deleting old runs.
+// What a server does by itself: watching its database, tokens and clients, and deleting old runs.
 #pragma once
 
 #include <condition_variable>

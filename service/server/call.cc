@@ -65,6 +65,10 @@ Level LevelOf(absl::StatusCode code, bool is_routine) {
 }  // namespace
 
 absl::StatusOr<Caller> Authenticate(const Backend& backend, const grpc::ServerContextBase& wire) {
+  if (backend.owner && !backend.owner->IsAt(wire.peer())) {
+    return absl::PermissionDeniedError(
+        "only the user who started the server may use it; to admit others, start it with --tokens");
+  }
   if (!backend.tokens) return Caller{Access::kWrite};
   const std::string_view token = BearerToken(wire);
   if (token.empty()) {
@@ -108,6 +112,13 @@ grpc::Status Call::Serve(Backend& backend, grpc::ServerContext& wire,
   return ToGrpc(status);
 }
 
+bool Call::Await(const std::function<bool()>& transfer) {
+  const absl::StatusOr<bool> is_done = backend_.idle_clients.Await(wire_, transfer);
+  const std::lock_guard lock(mutex_);
+  stopped_.Update(is_done.status());
+  return is_done.value_or(false);
+}
+
 absl::Status Call::CheckSize(const google::protobuf::Message& message) const {
   if (message.ByteSizeLong() <= backend_.limits.message_bytes) return absl::OkStatus();
   return absl::ResourceExhaustedError(
@@ -133,16 +144,16 @@ absl::Status Call::AddChunk(const v1::FileChunk& chunk) {
 }
 
 absl::Status Call::FinishUpload() {
-  if (grpc_call_failed_before_recv_message(wire_.c_call()) != 0)
+  if (!stopped_.ok() || grpc_call_failed_before_recv_message(wire_.c_call()) != 0)
     return absl::CancelledError("the upload broke off");
   files_ = upload_.Finish();
   for (parser::File& file : files_) file = Checked(file, [this] { return Check(); });
   return absl::OkStatus();
 }
 
-api::Context Call::MakeContext() {
+api::Context Call::MakeContext(store::Store& store) {
   return {
-      .store = backend_.store,
+      .store = store,
       .files = files_,
       .limits = {.max_bytes = backend_.limits.upload_bytes, .check = [this] { return Check(); }}};
 }

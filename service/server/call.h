@@ -18,7 +18,7 @@
 
 namespace opblame::server {
 
-// Who is calling, or UNAUTHENTICATED.
+// Who is calling, or why they may not.
 absl::StatusOr<Caller> Authenticate(const Backend& backend, const grpc::ServerContextBase& wire);
 
 class Call {
@@ -31,6 +31,10 @@ class Call {
   // Fails, from then on, once the call is cancelled, past its deadline or short of memory.
   absl::Status Check();
 
+  // Runs a read or write of one message, and returns what it does. If the client takes too long,
+  // the call is stopped.
+  bool Await(const std::function<bool()>& transfer);
+
   absl::Status CheckSize(const google::protobuf::Message& message) const;
 
   // With the first chunk, the call counts as an import.
@@ -40,7 +44,8 @@ class Call {
   absl::Status FinishUpload();
 
   // For a handler, with the uploaded files.
-  api::Context MakeContext();
+  api::Context MakeContext() { return MakeContext(backend_.store); }
+  api::Context MakeContext(store::Store& store);
 
   // Names in the log the run, if the call is one that writes.
   void set_run(std::string run) { run_ = std::move(run); }

@@ -12,6 +12,7 @@
 #include "service/api/parts.h"
 #include "service/server/backend.h"
 #include "service/server/call.h"
+#include "service/server/pinned_store.h"
 #include "service/status_macros.h"
 
 namespace opblame::server {
@@ -22,6 +23,15 @@ using Handler = absl::StatusOr<Response> (*)(const api::Context&, const Request&
 // What clients take unless they are told otherwise.
 inline constexpr size_t kMaxResponseBytes = 4 << 20;
 
+// What HTTP/2 lets a server send without waiting for the client.
+inline constexpr size_t kFirstWindowBytes = 65'000;
+
+template <typename Request>
+concept NamesARun =
+    requires(Request request) { request.run(); } || requires(Request request) { request.name(); };
+template <typename Request>
+concept PagesARun = NamesARun<Request> && requires(Request request) { request.page_token(); };
+
 // False at the stream's end. gRPC says the same of a message that it cannot parse, but has then
 // cleared the mark that this leaves in `message`.
 template <typename Stream, typename Request>
@@ -30,7 +40,7 @@ absl::StatusOr<bool> ReadNext(Call& call, Stream& stream, Request& message) {
   auto& unknown = *Request::GetReflection()->MutableUnknownFields(&message);
   unknown.Clear();
   unknown.AddVarint(kMark, 0);
-  if (stream.Read(&message)) {
+  if (call.Await([&] { return stream.Read(&message); })) {
     RETURN_IF_ERROR(call.CheckSize(message));
     return true;
   }
@@ -63,10 +73,10 @@ inline constexpr auto kTakeOnlyChunks = [](auto& /*request*/, const auto& /*next
 
 template <typename Request, typename Response>
 absl::StatusOr<Response> OnePage(Handler<Request, Response> handler, Call& call,
-                                 const Request& request) {
+                                 store::Store& store, const Request& request) {
   RETURN_IF_ERROR(call.CheckSize(request));
   if constexpr (requires { request.name(); }) call.set_run(request.name());
-  api::Context context = call.MakeContext();
+  api::Context context = call.MakeContext(store);
   context.is_paged = true;
   ASSIGN_OR_RETURN(Response response, handler(context, request));
   if constexpr (requires { request.page_size(); }) {
@@ -89,9 +99,18 @@ grpc::Status Unary(Handler<Request, Response> handler, Backend& backend, grpc::S
                    grpc::ServerUnaryStreamer<Request, Response>* stream) {
   return Call::Serve(backend, *wire, *Request::descriptor(), [&](Call& call) {
     Request request;
-    if (!stream->Read(&request)) return absl::InvalidArgumentError("the call has no valid request");
-    ASSIGN_OR_RETURN(const Response response, OnePage(handler, call, request));
-    stream->WriteLast(response, {});
+    if (!call.Await([&] { return stream->Read(&request); }))
+      return absl::InvalidArgumentError("the call has no valid request");
+    PinnedStore store(backend.store);
+    if constexpr (PagesARun<Request>) store.TakeVersionFrom(*request.mutable_page_token());
+    ASSIGN_OR_RETURN(Response response, OnePage(handler, call, store, request));
+    if constexpr (PagesARun<Request>) store.AddVersionTo(*response.mutable_next_page_token());
+    // A last message leaves with the status, which is quicker, but after the call's end.
+    if (response.ByteSizeLong() <= kFirstWindowBytes) {
+      stream->WriteLast(response, {});
+    } else {
+      call.Await([&] { return stream->Write(response); });
+    }
     return absl::OkStatus();
   });
 }
@@ -128,14 +147,15 @@ grpc::Status Streaming(Handler<Request, Response> handler, Backend& backend,
         do {
           piece.mutable_chunk()->mutable_data()->assign(bytes.substr(0, kPieceBytes));
           bytes.remove_prefix(piece.chunk().data().size());
-          if (!stream->Write(piece)) return absl::CancelledError("the client has gone");
+          if (!call.Await([&] { return stream->Write(piece); }))
+            return absl::CancelledError("the client has gone");
         } while (!bytes.empty());
         return context.limits.check();
       };
     }
     ASSIGN_OR_RETURN(Response response, handler(context, request));
     api::SendInParts(response, [&](const google::protobuf::Message& part) {
-      return stream->Write(static_cast<const Response&>(part));
+      return call.Await([&] { return stream->Write(static_cast<const Response&>(part)); });
     });
     return absl::OkStatus();
   });

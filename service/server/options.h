@@ -13,7 +13,8 @@ struct Limits {
   uint64_t upload_bytes = uint64_t{256} << 30;  // Also for what its archives hold.
   uint64_t message_bytes = uint64_t{64} << 20;
   uint64_t memory_bytes = UINT64_MAX;
-  int import_count = 256;  // Calls with an upload, at once.
+  int import_count = 256;                       // Calls with an upload, at once.
+  absl::Duration idle_time = absl::Minutes(1);  // For a client to send or take one message.
 };
 
 // Paths of PEM files. Each may be empty.
@@ -33,6 +34,8 @@ struct ServerOptions {
   std::string tokens_file;
   // Whoever can reach the port can read and delete every run.
   bool allow_unauthenticated = false;
+  // Whoever can watch the network can read the tokens.
+  bool allow_plaintext = false;
 
   Limits limits;
   std::optional<absl::Duration> keep_for;

@@ -48,12 +48,10 @@ void SetUpForHealthAlone(grpc::ServerBuilder& builder) {
 
 void SetUp(grpc::ServerBuilder& builder, const Backend& backend) {
   const Limits& limits = backend.limits;
-  if (backend.tokens) {
-    GuardReflection(builder, [&backend](const grpc::ServerContextBase& wire) {
-      return Authenticate(backend, wire).status();
-    });
-    RefuseCompression(builder);
-  }
+  GuardReflection(builder, [&backend](const grpc::ServerContextBase& wire) {
+    return Authenticate(backend, wire).status();
+  });
+  if (backend.tokens) RefuseCompression(builder);
   // Calls check the size themselves: a stream that gRPC ends for it looks whole for a moment. This
   // only keeps far larger messages from being parsed.
   constexpr uint64_t kSlackBytes = 64 << 20;
@@ -69,7 +67,6 @@ void SetUp(grpc::ServerBuilder& builder, const Backend& backend) {
   // Frees what a client holds if its machine is lost.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 60'000);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
 }
 
 // Sets `bound` to the address with its port.
@@ -79,6 +76,8 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> Listen(
   ASSIGN_OR_RETURN(Address address, Address::Parse(text));
   // Otherwise a second server on the port would silently take half of the calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Clients may ping as they like: it costs less than the health checks that anyone may ask for.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   int port = 0;
   builder.AddListeningPort(address.ToString(), std::move(credentials), &port);
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
@@ -86,6 +85,28 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> Listen(
   address.port = port;
   bound = address.ToString();
   return server;
+}
+
+// By default, the server is for the user who started it.
+bool IsForOwnerAlone(const ServerOptions& options) {
+  return options.tokens_file.empty() && options.tls.authority.empty() &&
+         !options.allow_unauthenticated;
+}
+
+absl::Status CheckFitForNetwork(const ServerOptions& options) {
+  if (IsForOwnerAlone(options)) {
+    return absl::FailedPreconditionError(
+        fmt::format("anyone who can reach {} could read and delete every run; give --tokens or "
+                    "--tls-client-ca, listen on 127.0.0.1, or pass --allow-unauthenticated",
+                    options.listen));
+  }
+  if (!options.tokens_file.empty() && options.tls.certificate.empty() && !options.allow_plaintext) {
+    return absl::FailedPreconditionError(
+        fmt::format("tokens would reach {} unencrypted; give --tls-cert and --tls-key, listen on "
+                    "127.0.0.1, or pass --allow-plaintext",
+                    options.listen));
+  }
+  return absl::OkStatus();
 }
 
 class GrpcServer final : public Server {
@@ -100,7 +121,8 @@ class GrpcServer final : public Server {
     if (health_server_ != nullptr) health_server_->Shutdown(std::chrono::system_clock::now());
   }
 
-  absl::Status Start() {
+  absl::Status Start(const Address& listening) {
+    if (IsForOwnerAlone(options_)) backend_.owner.emplace(listening);
     ASSIGN_OR_RETURN(const auto credentials, ServerCredentialsOf(options_.tls));
     if (!options_.tokens_file.empty())
       RETURN_IF_ERROR(backend_.tokens.emplace().Load(options_.tokens_file).status());
@@ -121,6 +143,7 @@ class GrpcServer final : public Server {
     SetUp(builder, backend_);
     for (const auto& service : services_) builder.RegisterService(service.get());
     ASSIGN_OR_RETURN(api_server_, Listen(builder, options_.listen, credentials, addresses_.api));
+    if (backend_.owner) backend_.owner->set_port(Address::Parse(addresses_.api)->port);
     SetReady(true);
     background_tasks_.emplace(backend_, options_, [this](bool is_ready) { SetReady(is_ready); });
     return absl::OkStatus();
@@ -172,26 +195,16 @@ class GrpcServer final : public Server {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
                                                       store::Store& store) {
   ASSIGN_OR_RETURN(const Address address, Address::Parse(options.listen));
-  const bool knows_callers = !options.tokens_file.empty() || !options.tls.authority.empty();
-  if (!address.IsLoopback() && !knows_callers && !options.allow_unauthenticated) {
-    return absl::FailedPreconditionError(
-        fmt::format("anyone who can reach {} could read and delete every run; give --tokens or "
-                    "--tls-client-ca, listen on 127.0.0.1, or pass --allow-unauthenticated",
-                    options.listen));
-  }
+  if (!address.IsLoopback()) RETURN_IF_ERROR(CheckFitForNetwork(options));
   static std::once_flag once;
   std::call_once(once, [] {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   });
   auto server = std::make_unique<GrpcServer>(options, store);
-  RETURN_IF_ERROR(server->Start());
+  RETURN_IF_ERROR(server->Start(address));
   const auto& [api, health, metrics] = server->addresses();
   Log(Level::kInfo, "listening", {{"address", api}, {"health", health}, {"metrics", metrics}});
-  if (!address.IsLoopback() && options.tls.certificate.empty()) {
-    Log(Level::kWarning, "plaintext",
-        {{"message", "without --tls-cert, tokens and runs cross the network unencrypted"}});
-  }
   return server;
 }
 

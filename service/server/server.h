@@ -24,7 +24,8 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
                                                        store::Store& store);
 
-  // Refuses new calls, and gives those under way some time to finish.
+  // Refuses new calls, and gives those under way some time to finish. Past that, it still waits for
+  // any that is stuck, as in a write to a client that does not read.
   virtual ~Server() = default;
 
   virtual const Addresses& addresses() const = 0;

@@ -44,42 +44,47 @@ std::optional<Access> AccessNamed(std::string_view word) {
   return std::nullopt;
 }
 
-absl::StatusOr<std::map<std::string, Caller>> Parse(std::string_view text, std::string_view path) {
-  std::map<std::string, Caller> callers;
+// Returns the first error, but takes every valid line.
+absl::Status ReadCallers(const std::string& path, std::map<std::string, Caller>& callers) {
+  ASSIGN_OR_RETURN(const parser::File file, parser::File::Open(path));
+  ASSIGN_OR_RETURN(std::string whole, parser::ReadText(file, kMaxFileBytes));
+  parser::NormalizeNewlines(whole);
+  absl::Status status;
+  std::string_view text = whole;
   for (int number = 1; !text.empty(); ++number) {
     std::string_view line = parser::Trim(parser::TakeLine(text));
     if (line.empty() || line.starts_with('#')) continue;
-    const auto error = [&](std::string_view cause) {
-      return absl::InvalidArgumentError(fmt::format("{}:{}: {}", path, number, cause));
+    const auto fail = [&](std::string_view cause) {
+      status.Update(
+          absl::InvalidArgumentError(fmt::format("{}:{}: {}", file.name(), number, cause)));
     };
     const std::string_view separators = SeparatorsOf(line);
     const std::optional<Access> access = AccessNamed(TakeWord(line, separators));
     const std::string_view token = TakeWord(line, separators);
-    if (!access || token.empty())
-      return error("a line is `read TOKEN` or `write TOKEN`, and then perhaps a label");
-    if (!IsToken(token) || token.starts_with('"') || token.starts_with('#'))
-      return error("a token is ASCII letters, digits and marks, with no quotes around it");
-    const Caller caller = {*access,
-                           line.empty() ? fmt::format("line {}", number) : std::string(line)};
-    if (!callers.try_emplace(DigestOf(token), caller).second)
-      return error("an earlier line has the same token; remove one");
+    const std::string label = line.empty() ? fmt::format("line {}", number) : std::string(line);
+    if (!access || token.empty()) {
+      fail("a line is `read TOKEN` or `write TOKEN`, and then perhaps a label");
+    } else if (!IsToken(token) || token.starts_with('"') || token.starts_with('#')) {
+      fail("a token is ASCII letters, digits and marks, with no quotes around it");
+    } else if (const auto [known, is_new] = callers.insert({DigestOf(token), {*access, label}});
+               !is_new) {
+      known->second.access = std::min(known->second.access, *access);
+      fail("an earlier line has the same token; remove one");
+    }
   }
-  return callers;
+  if (!status.ok() || !callers.empty()) return status;
+  return absl::InvalidArgumentError(
+      fmt::format("{} has no token; add a line such as `write TOKEN`", file.name()));
 }
 
 }  // namespace
 
 absl::StatusOr<bool> Tokens::Load(const std::string& path) {
-  ASSIGN_OR_RETURN(const parser::File file, parser::File::Open(path));
-  ASSIGN_OR_RETURN(std::string text, parser::ReadText(file, kMaxFileBytes));
-  parser::NormalizeNewlines(text);
-  ASSIGN_OR_RETURN(auto callers, Parse(text, file.name()));
-  if (callers.empty()) {
-    return absl::InvalidArgumentError(
-        fmt::format("{} has no token; add a line such as `write TOKEN`", file.name()));
-  }
+  std::map<std::string, Caller> callers;
+  const absl::Status status = ReadCallers(path, callers);
   const std::lock_guard lock(mutex_);
-  callers_.swap(callers);
+  if (std::exchange(has_failed_, !status.ok()) || status.ok()) callers_.swap(callers);
+  RETURN_IF_ERROR(status);
   return callers_ != callers;
 }
 

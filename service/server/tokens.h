@@ -25,13 +25,15 @@ struct Caller {
 class Tokens {
  public:
   // Takes the tokens of a file with lines of `read|write TOKEN [LABEL]`, and says whether they are
-  // others than before. On an error, those from before stay.
+  // others than before. One error changes nothing, since the file may be half written. From the
+  // second in a row only its valid lines count, so that a mistake keeps no revoked token alive.
   absl::StatusOr<bool> Load(const std::string& path);
 
   std::optional<Caller> Find(std::string_view token) const;
 
  private:
   mutable std::mutex mutex_;
+  bool has_failed_ = false;
   // By digest, so that how long a search takes tells nothing of a token.
   std::map<std::string, Caller> callers_;
 };

@@ -4,12 +4,20 @@ import itertools
 import os
 import pwd
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PASSWORD = "s3cret-of-the-database"
+
+
+def _parents():
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            yield int(path.name), int((path / "stat").read_bytes().rpartition(b")")[2].split()[1])
 
 
 class Postgres:
@@ -53,6 +61,24 @@ class Postgres:
 
     def crash(self):
         self._run("pg_ctl", "stop", "--wait", "-m", "immediate")
+
+    @contextmanager
+    def frozen(self):
+        """Stops its processes, whose sockets stay open."""
+        parent = int((self.folder / "data/postmaster.pid").read_text().split()[0])
+        os.kill(parent, signal.SIGSTOP)
+        children = [pid for pid, its_parent in _parents() if its_parent == parent]
+
+        def send(number):
+            for pid in [*children, parent]:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
+        try:
+            send(signal.SIGSTOP)
+            yield
+        finally:
+            send(signal.SIGCONT)
 
     def address(self, database):
         return f"postgresql://opblame:{PASSWORD}@127.0.0.1:{self.port}/{database}"

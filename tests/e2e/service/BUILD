@@ -6,6 +6,7 @@ load("//tests:defs.bzl", "command_test")
         srcs = [source],
         data = glob(["stores/*"]) + [
             "conftest.py",
+            "relay.py",
             "runs.py",
             "//examples/ascend",
             "//examples/eager",

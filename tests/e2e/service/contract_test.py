@@ -109,6 +109,14 @@ def test_names_are_unique_and_listed_in_byte_order(client):
     assert ([run.name for run in page.runs], page.next_page_token) == (["a b", "b"], "b")
 
 
+def test_pages_are_of_one_version_of_a_run(client):
+    client.upload(numbered(3), name="a")
+    token = client.kernels("a", page_size=2).next_page_token
+    assert len(client.kernels("a", page_token=token).kernels) == 1
+    client.upload(run_file({"k2": 99}, rank=1), name="a", add_ranks=True)
+    assert failure(client.kernels, "a", page_token=token)[0] == "ABORTED"
+
+
 def test_deleting_leaves_no_row(client, db):
     client.upload(run_file({"k": 1}, notes=["n"], problems=[{"kind": "p"}]), name="a")
     assert all(db.sql(f"SELECT 1 FROM {table}") for table in TABLES)

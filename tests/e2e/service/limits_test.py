@@ -252,6 +252,7 @@ def test_no_page_is_too_large_for_a_default_client(opblame, serve):
         ("--max-upload=lots", "takes a size such as"),
         ("--max-memory=0", "takes a size such as"),
         ("--max-imports=0", "from 1 up"),
+        ("--max-idle=0", "at least 1s"),
         ("--keep-for=30", "takes a time such as"),
         ("--keep-for=0s", "at least 1s"),
         ("--log-level=loud", "takes debug"),

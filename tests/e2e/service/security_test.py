@@ -1,6 +1,7 @@
 """Tokens, TLS, and what a client cannot make the server do."""
 
 import io
+import os
 import shutil
 import subprocess
 import tarfile
@@ -9,6 +10,7 @@ from pathlib import Path
 import grpc
 import pytest
 
+from tests.e2e.service.relay import Relay
 from tests.e2e.service.runs import files_in, numbered
 from tests.support.postgres import PASSWORD
 from tests.support.servers import SERVING, failure, wait_until
@@ -54,6 +56,12 @@ def every_method(proto):
             yield from ((path.stem, method.name) for method in service.methods)
 
 
+def list_services(client, **options):
+    method = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+    call = client.channel.stream_stream(method)
+    return next(call(iter([b"\x3a\x40" + b"*" * 64]), 60, client.metadata, **options))
+
+
 def test_every_method_needs_a_token_and_health_needs_none(serve, proto, tokens):
     server = serve("--tokens", tokens)
     methods = list(every_method(proto))
@@ -67,12 +75,6 @@ def test_every_method_needs_a_token_and_health_needs_none(serve, proto, tokens):
 
 def test_reflection_needs_a_token_and_compression_is_refused(serve, tokens):
     server = serve("--tokens", tokens)
-
-    def list_services(client, **options):
-        method = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
-        call = client.channel.stream_stream(method)
-        return next(call(iter([b"\x3a\x40" + b"*" * 64]), 60, client.metadata, **options))
-
     reader = server.client(token=READ)
     assert b"opblame.v1.RunService" in list_services(reader)
     assert failure(lambda: list_services(server.client()))[0] == "UNAUTHENTICATED"
@@ -150,11 +152,16 @@ def test_a_bad_token_file_is_explained_but_not_quoted(opblame, tokens, text, mes
     assert message in error and WRITE not in error
 
 
-def test_tokens_are_renewed_without_a_restart(serve, tokens):
+def test_tokens_are_renewed_and_revoked_without_a_restart(serve, tokens):
+    def is_admitted(token):
+        return failure(server.client(token=token).kernels, "a")[0] == "NOT_FOUND"
+
     server = serve("--tokens", tokens)
-    tokens.write_text("nonsense\n")
-    wait_until(lambda: server.events("tokens_failed"))
-    assert server.client(token=READ).names() == []
+    tokens.write_text(f"nonsense\nread {READ}\n")
+    wait_until(lambda: not is_admitted(WRITE))
+    assert server.events("tokens_failed") and is_admitted(READ)
+    tokens.write_text("")
+    wait_until(lambda: not is_admitted(READ))
     tokens.write_text("read renewed\n")
     wait_until(lambda: server.events("tokens_changed"))
     assert server.client(token="renewed").names() == []
@@ -218,17 +225,60 @@ def test_beyond_loopback_it_must_know_its_callers(opblame, pki, tmp_path):
     command = ["serve", "--listen", "0.0.0.0:0", "--db", tmp_path / "file/runs.db"]
     (tmp_path / "tokens").write_text("read x")
     tls = identity(pki, "a_server")
-    for options, env, is_refused in [
-        ([], {}, True),
-        (tls, {}, True),
-        ([], {"OPBLAME_ALLOW_UNAUTHENTICATED": "false"}, True),
-        ([], {"OPBLAME_ALLOW_UNAUTHENTICATED": "true"}, False),
-        (["--allow-unauthenticated"], {}, False),
-        (["--tokens", tmp_path / "tokens"], {}, False),
-        ([*tls, "--tls-client-ca", pki / "a.crt"], {}, False),
+    tokens = ["--tokens", tmp_path / "tokens"]
+    is_open, is_plain, passes = "anyone who can reach", "unencrypted", "unable to open database"
+    for options, env, expected in [
+        ([], {}, is_open),
+        (tls, {}, is_open),
+        (["--allow-plaintext"], {}, is_open),
+        ([], {"OPBLAME_ALLOW_UNAUTHENTICATED": "false"}, is_open),
+        ([], {"OPBLAME_ALLOW_UNAUTHENTICATED": "true"}, passes),
+        (["--allow-unauthenticated"], {}, passes),
+        (tokens, {}, is_plain),
+        ([*tokens, "--allow-unauthenticated"], {}, is_plain),
+        ([*tokens, "--allow-plaintext"], {}, passes),
+        (tokens, {"OPBLAME_ALLOW_PLAINTEXT": "1"}, passes),
+        ([*tokens, *tls], {}, passes),
+        ([*tls, "--tls-client-ca", pki / "a.crt"], {}, passes),
     ]:
-        expected = "anyone who can reach" if is_refused else "unable to open database"
         assert expected in opblame.error(*command, *options, env=env)
+
+
+def test_a_token_leaves_loopback_in_the_clear_only_when_asked(opblame, serve, tokens):
+    server = serve("--tokens", tokens, "--log-level", "debug")
+    # This is no loopback address, but it leads to the same server.
+    command = ["runs", "--server", server.address.replace("127.0.0.1", "0.0.0.0")]
+    env = {"OPBLAME_TOKEN": READ}
+    assert "unencrypted" in opblame.error(*command, env=env)
+    assert server.events("call") == []
+    opblame.run(*command, "--allow-plaintext", env=env)
+    opblame.run(*command, env=env | {"OPBLAME_ALLOW_PLAINTEXT": "true"})
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "127.0.0.2", "localhost", "[::1]"])
+def test_without_tokens_its_owner_may_call(opblame, serve, host):
+    if host == "[::1]" and not Path("/proc/net/if_inet6").exists():
+        pytest.skip("there is no IPv6")
+    server = serve("--listen", f"{host}:0")
+    opblame.run("runs", "--server", server.address)
+    with Relay(server.address) as relay:  # Unlike gRPC's, its sockets for IPv4 are not dual.
+        opblame.run("runs", "--server", relay.address)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_without_tokens_no_other_user_may_call(serve, proto, tokens):
+    server = serve()
+    server.client().upload(numbered(1), name="mine")
+    with Relay(server.address, user=12345) as relay:
+        other = server.client(relay.address)
+        for method in every_method(proto):
+            assert failure(other.call, *method)[0] == "PERMISSION_DENIED", method
+        assert failure(list_services, other)[0] == "PERMISSION_DENIED"
+        assert other.health() == SERVING
+    assert server.client().names() == ["mine"]
+    for server in (serve("--allow-unauthenticated"), serve("--tokens", tokens)):
+        with Relay(server.address, user=12345) as relay:
+            assert server.client(relay.address, token=READ).names() == ["mine"]
 
 
 def test_names_in_an_upload_are_only_labels(serve, tmp_path):
@@ -268,5 +318,29 @@ def test_no_secret_is_logged_or_printed(opblame, serve, postgres, tokens):
     words = f"host=127.0.0.1 port={postgres.port} user=opblame password={PASSWORD}x"
     text += opblame.error("runs", "--db", words)
     text += opblame.error("runs", "--db", f"postgresql://127.0.0.1?password=x@{PASSWORD}")
+    text += opblame.error("runs", "--db", f"{address}&password={PASSWORD}")
+    text += opblame.error("runs", "--db", f"postgresql://127.0.0.1:{PASSWORD}/opblame")
+    text += opblame.error("serve", address)
+    text += Path(f"/proc/{server.process.pid}/cmdline").read_text()
+    text += Path(f"/proc/{serve(f'--db={address}').process.pid}/cmdline").read_text()
     text += opblame.text("serve", "--help", env={"OPBLAME_DB": address})
     assert not any(secret in text for secret in (READ, WRITE, PASSWORD))
+
+
+def test_no_password_becomes_a_files_name(opblame, postgres, tmp_path, monkeypatch):
+    command = ["import", Path(EXAMPLE).absolute(), "--name", "a", "--db"]
+    address = postgres.new_database()
+    opblame.binary = Path(opblame.binary).absolute()
+    (tmp_path / "empty").mkdir()
+    monkeypatch.chdir(tmp_path / "empty")
+    words = f"dbname = {address.split('/')[-1]}\thost\t=127.0.0.1\nport = {postgres.port}"
+    opblame.run(*command, f"{words} user = opblame password = {PASSWORD}")
+    assert postgres.sql(address, "SELECT name FROM runs") == [("a",)]
+    for wrong in (
+        address.replace("://", ":/"),
+        address.removeprefix("postgresql://"),
+        f"Server=127.0.0.1;Password={PASSWORD}",
+    ):
+        assert PASSWORD not in opblame.error(*command, wrong)
+    assert os.listdir() == []
+    opblame.run(*command, "lr=0.1/me@12:30.db")
