@@ -97,7 +97,7 @@ class Serve final : public Command {
     RETURN_IF_ERROR(session.out().Write(lines));
     int received = 0;
     sigwait(&stop_signals, &received);
-    ExitAfter(options_.drain_time + absl::Seconds(1));  // The second is for cancelled calls to end.
+    ExitAfter(options_.drain_time + absl::Milliseconds(250));  // For cancelled calls to end.
     return Exit::kFine;
   }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <random>
 #include <system_error>
 #include <utility>
 
@@ -61,18 +62,18 @@ absl::Status Migrate(Connection& connection) {
                   schema.version()));
 }
 
+absl::Status Configure(Connection& connection, bool is_new) {
+  // Deleting would otherwise write a run's size in zeros, and so fail on a disk that is full.
+  RETURN_IF_ERROR(connection.Script("PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST"));
+  return is_new ? connection.Script("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")
+                : absl::OkStatus();
+}
+
 // With a write-ahead log, readers never wait for an import; but it needs shared memory, so two
-// machines would corrupt it. SQLite does not wait its turn to switch, as it does for other writes.
+// machines would corrupt it.
 absl::Status ChooseJournal(Connection& connection, const std::filesystem::path& path) {
-  const char* script =
-      IsOnNetwork(path) ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL";
-  absl::Status status;
-  for (int attempt = 0; attempt < 200; ++attempt) {
-    status = connection.Script(script);
-    if (!absl::IsUnavailable(status)) break;
-    absl::SleepFor(absl::Milliseconds(10));
-  }
-  return status;
+  return connection.Script(IsOnNetwork(path) ? "PRAGMA journal_mode = DELETE"
+                                             : "PRAGMA journal_mode = WAL");
 }
 
 // Even a reader makes the log's files. One who may not write the store would leave them behind as
@@ -126,20 +127,22 @@ class SqliteEngine final : public Engine {
     CreatePrivately(path_);
     if (is_default_) MakePrivate(path_);  // Version 1.0.0 let everyone read it.
     RETURN_IF_ERROR(CheckWritable(path_));
-    ASSIGN_OR_RETURN(sqlite::Database database, sqlite::Database::Open(path_, create));
-    database.set_check(check);
-    ASSIGN_OR_RETURN(const int64_t version, VersionOf(database));
-    if (version == 0 && !create) return nullptr;
-    // Deleting would otherwise write a run's size in zeros, and so fail on a disk that is full.
-    RETURN_IF_ERROR(database.Script("PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST"));
-    if (version == 0)
-      RETURN_IF_ERROR(
-          database.Script("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL"));
-    // Not only when new: a copy made by VACUUM INTO has none.
-    if (create) RETURN_IF_ERROR(ChooseJournal(database, path_));
-    if (version < SqliteSchema().version()) RETURN_IF_ERROR(Migrate(database));
-    was_there_ = true;
-    return std::make_unique<sqlite::Database>(std::move(database));
+    // SQLite does not wait its turn to switch journals, and any open connection is in the way.
+    const absl::Time end = absl::Now() + absl::Seconds(3);
+    for (std::random_device chance;; absl::SleepFor(absl::Milliseconds(chance() % 50))) {
+      ASSIGN_OR_RETURN(sqlite::Database database, sqlite::Database::Open(path_, create));
+      database.set_check(check);
+      ASSIGN_OR_RETURN(const int64_t version, VersionOf(database));
+      if (version == 0 && !create) return nullptr;
+      RETURN_IF_ERROR(Configure(database, version == 0));
+      // Not only when new: a copy made by VACUUM INTO has no log.
+      const absl::Status status = create ? ChooseJournal(database, path_) : absl::OkStatus();
+      if (absl::IsUnavailable(status) && absl::Now() < end) continue;
+      RETURN_IF_ERROR(status);
+      if (version < SqliteSchema().version()) RETURN_IF_ERROR(Migrate(database));
+      was_there_ = true;
+      return std::make_unique<sqlite::Database>(std::move(database));
+    }
   }
 
   absl::Status BeginReading(Connection& connection) override {
