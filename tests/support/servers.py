@@ -8,6 +8,8 @@ from pathlib import Path
 
 import grpc
 
+from tests.support.sanitizers import SANITIZED
+
 SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
 
 
@@ -96,6 +98,8 @@ class Server:
             "OPBLAME_LISTEN": "127.0.0.1:0",
             "OPBLAME_HEALTH_LISTEN": "127.0.0.1:0",
             "OPBLAME_METRICS_LISTEN": "127.0.0.1:0",
+            # It would wait two seconds for idle clients. A sanitizer needs time to report.
+            "OPBLAME_DRAIN": "20s" if SANITIZED else "0",
             **(env or {}),
         }
         self.start()

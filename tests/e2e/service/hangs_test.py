@@ -31,12 +31,12 @@ def test_a_client_that_does_not_read_holds_up_no_exit(opblame, serve):
     assert [run["name"] for run in opblame.json("runs")["runs"]] == ["a"]
 
 
-def test_idle_clients_lose_their_calls(serve, gate):
+def test_idle_clients_lose_their_calls(opblame, serve, gate):
     def nothing():
         gate.wait(200)
         yield from ()
 
-    server = serve("--max-idle", "2s", "--max-imports", 2)
+    server = serve("--max-idle", "1s")
     client = server.client()
     calls = [
         client.start("runs", "ImportRun", stalled(gate, "a")),
@@ -46,7 +46,8 @@ def test_idle_clients_lose_their_calls(serve, gate):
     for call in calls:
         assert (call.code(), "--max-idle" in call.details()) == (grpc.StatusCode.ABORTED, True)
     server.wait_for_imports(0)
-    assert (client.names(), server.temporary_files()) == ([], [])
+    assert server.temporary_files() == []
+    assert opblame.json("runs")["runs"] == []
 
 
 def test_an_answer_that_is_not_read_frees_its_place(serve):
@@ -61,12 +62,12 @@ def test_an_answer_that_is_not_read_frees_its_place(serve):
 def test_a_slow_upload_is_not_idle(serve):
     def slowly():
         yield {"name": "a"}
-        for _ in range(16):
+        for _ in range(10):
             time.sleep(0.25)
             yield {"chunk": {"name": "run.json", "data": b" "}}
         yield from chunks(numbered(1))
 
-    assert len(serve("--max-idle", "3s").client().stream("runs", "ImportRun", slowly())) == 1
+    assert len(serve("--max-idle", "2s").client().stream("runs", "ImportRun", slowly())) == 1
 
 
 def test_a_frozen_database_fails_every_call(serve, postgres):

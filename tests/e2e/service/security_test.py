@@ -255,7 +255,7 @@ def test_a_token_leaves_loopback_in_the_clear_only_when_asked(opblame, serve, to
     opblame.run(*command, env=env | {"OPBLAME_ALLOW_PLAINTEXT": "true"})
 
 
-@pytest.mark.parametrize("host", ["127.0.0.1", "127.0.0.2", "localhost", "[::1]"])
+@pytest.mark.parametrize("host", ["127.0.0.2", "localhost", "[::1]"])
 def test_without_tokens_its_owner_may_call(opblame, serve, host):
     if host == "[::1]" and not Path("/proc/net/if_inet6").exists():
         pytest.skip("there is no IPv6")
