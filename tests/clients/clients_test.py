@@ -77,3 +77,10 @@ def test_it_speaks_tls_and_sends_its_token(client, opblame, proto, tmp_path):
         assert "UNAVAILABLE: " in client(*arguments, status=1, **token)
     finally:
         server.stop()
+
+
+def test_it_sends_a_token_in_the_clear_only_to_loopback(client, server, tmp_path):
+    elsewhere = f"unix:{tmp_path}/absent"
+    message = client(elsewhere, "a", "examples/ascend", status=1, OPBLAME_TOKEN="secret")
+    assert "would travel in the clear" in message
+    assert "flash_4" in client(server, "a", "examples/ascend", OPBLAME_TOKEN="secret")

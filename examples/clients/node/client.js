@@ -35,6 +35,8 @@ async function* upload(name, files) {
 
 async function main(server, name, profile) {
   const files = listFiles(profile);
+  if (OPBLAME_TOKEN && !OPBLAME_TLS_CA && !/^(localhost|127\.0\.0\.1|\[::1\]):\d+$/.test(server))
+    throw new Error("the token would travel in the clear; set OPBLAME_TLS_CA");
   const credentials = OPBLAME_TLS_CA
     ? grpc.credentials.createSsl(fs.readFileSync(OPBLAME_TLS_CA))
     : grpc.credentials.createInsecure();

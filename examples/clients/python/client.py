@@ -12,6 +12,7 @@ import grpc
 from opblame.v1 import analysis_pb2_grpc, chains_pb2, kernels_pb2, runs_pb2, runs_pb2_grpc
 
 CHUNK_BYTES = 1 << 20
+LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 def upload(name: str, files: list[Path]) -> Iterator[runs_pb2.ImportRunRequest]:
@@ -55,6 +56,8 @@ def main() -> None:
     if ca := os.environ.get("OPBLAME_TLS_CA"):
         credentials = grpc.ssl_channel_credentials(Path(ca).read_bytes())
         channel = grpc.secure_channel(args.server, credentials)
+    elif os.environ.get("OPBLAME_TOKEN") and args.server.rpartition(":")[0] not in LOOPBACK:
+        sys.exit("the token would travel in the clear; set OPBLAME_TLS_CA")
     else:
         channel = grpc.insecure_channel(args.server)
     with channel:
