@@ -15,6 +15,7 @@
 #include "parser/io/window.h"
 #include "service/ingest/format.h"
 #include "service/ingest/recordings.h"
+#include "service/ingest/run_file.h"
 #include "service/status_macros.h"
 
 namespace opblame::ingest {
@@ -110,6 +111,14 @@ std::vector<Input::Skipped> LostAmong(std::span<const parser::File> files,
   return lost;
 }
 
+parser::Problems WithoutUnreadFiles(const parser::Problems& problems) {
+  parser::Problems others;
+  for (const auto& [kind, count, message, file, offset] : problems.list()) {
+    if (kind != "unread_file") others.Add(kind, {file, offset}, message, count);
+  }
+  return others;
+}
+
 void SortByName(std::vector<parser::File>& files) {
   std::ranges::sort(files, {}, &parser::File::name);
 }
@@ -167,6 +176,8 @@ absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
     problems.Add("unread_file", {file.name}, file.advice);
   ASSIGN_OR_RETURN(Run run, ReadOneRecording(*selection->format, std::move(selection->files)));
   if (run.format.empty()) run.format = selection->format->name;
+  // A run file is whole by itself, whatever lay beside it.
+  if (selection->format == &kRunFile) problems = WithoutUnreadFiles(problems);
   problems.Merge(run.problems);
   run.problems = std::move(problems);
   return run;

@@ -169,8 +169,8 @@ class TestSource:
         """The example without its source."""
         return shutil.copytree(INDUCTOR, tmp_path / "run", ignore=shutil.ignore_patterns("*.py"))
 
-    def test_is_found_beside_the_input(self, opblame):
-        text = opblame.text("blame", INDUCTOR, "--by", "line")
+    def test_is_found_beside_the_input(self, opblame, tmp_path):
+        text = opblame.text("blame", shutil.copytree(INDUCTOR, tmp_path / "run"), "--by", "line")
         assert re.search(r"\n +35  class SwiGLU", text)
         assert re.search(r"~[\d.]+ ms +[\d.]+% .* 45 {10}act = F.silu\(gate\)\n", text)
 

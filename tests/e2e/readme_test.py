@@ -1,6 +1,7 @@
 """The commands in the README and in each --help, run as a reader would type them."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def clone(tmp_path):
     """A folder to write in, which has the examples where a clone does."""
     folder = tmp_path / "clone"
     folder.mkdir()
-    (folder / "examples").symlink_to(Path("examples").absolute())
+    shutil.copytree("examples", folder / "examples")
     return folder
 
 

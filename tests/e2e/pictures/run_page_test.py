@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from selenium.webdriver.common.keys import Keys
@@ -217,8 +218,8 @@ def test_a_run_with_no_lines_lists_operators(show):
     assert page.texts(MARKED_KERNELS) == ["flash_4"]
 
 
-def test_a_real_run_shows_its_own_source(show):
-    page = show("examples/inductor")
+def test_a_real_run_shows_its_own_source(show, tmp_path):
+    page = show(shutil.copytree("examples/inductor", tmp_path / "run"))
     page.press("/", "silu", Keys.ENTER)
     assert page.texts(MARKED_LINES) == ["43", "44", "45", "46"]
     assert "    def forward(self, x):" in page.texts("#source code")
