@@ -134,7 +134,7 @@ absl::StatusOr<std::vector<File>> ListFiles(const fs::path& path, const Unlisted
   while (!pending.empty()) {
     const fs::path folder = std::move(pending.extract(pending.begin()).value());
     if (!visited.insert(fs::canonical(folder, error)).second) continue;
-    const absl::Status status = ListFolder(folder, files, pending, report);
+    absl::Status status = ListFolder(folder, files, pending, report);
     if (!status.ok() && folder == path) return status;
     if (!status.ok()) report(ToValidUtf8(folder.native()), true, status);
   }

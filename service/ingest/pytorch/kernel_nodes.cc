@@ -50,6 +50,15 @@ KernelNodes::JoinedRun KernelNodes::Join(const GraphRun::Signature& signature, i
   return joined;
 }
 
+// For work outside any run of a graph. Where runs are marked, a library call there is eager.
+std::optional<parser::inductor::CallSite> KernelNodes::SiteByName(const Execution& execution,
+                                                                  bool has_graph_runs) const {
+  if (!has_log() || execution.work.launch == trace::Launch::kBeforeRecording) return std::nullopt;
+  const std::string_view call =
+      vocabulary_.name(execution.op != kNoName ? execution.op : execution.name);
+  return !has_graph_runs || IsGenerated(CommonName(call)) ? joiner_.OnlySiteOf(call) : std::nullopt;
+}
+
 void KernelNodes::Assign(Recording& recording) {
   std::map<GraphRun::Signature, JoinedRun> distinct;
   std::vector<const JoinedRun*> runs;
@@ -77,15 +86,9 @@ void KernelNodes::Assign(Recording& recording) {
         work.call = first_calls[execution.graph_run] + run.first_calls[execution.position];
         continue;
       }
-    } else if (has_log()) {
-      const std::string_view call =
-          vocabulary_.name(execution.op != kNoName ? execution.op : execution.name);
-      const auto site =
-          runs.empty() || IsGenerated(CommonName(call)) ? joiner_.OnlySiteOf(call) : std::nullopt;
-      if (site && work.launch != trace::Launch::kBeforeRecording) {
-        UseLogKernel(*site, work);
-        continue;
-      }
+    } else if (const auto site = SiteByName(execution, !runs.empty())) {
+      UseLogKernel(*site, work);
+      continue;
     }
     has_eager_work_ |=
         execution.graph_run == kNoGraphRun && work.launch != trace::Launch::kBeforeRecording;

@@ -35,6 +35,8 @@ class KernelNodes {
   };
 
   JoinedRun Join(const GraphRun::Signature& signature, int32_t rank) const;
+  std::optional<parser::inductor::CallSite> SiteByName(const Execution& execution,
+                                                       bool has_graph_runs) const;
   void AddGaps(const GraphRun& run, const JoinedRun& joined, uint32_t call, Recording& recording);
   void UseLogKernel(parser::inductor::CallSite site, trace::Work& work);
   trace::NodeId KernelOf(std::string_view compile_id, NameId op, NameId name, bool is_on_cpu);
