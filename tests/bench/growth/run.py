@@ -5,6 +5,7 @@ python3 -m tests.bench.growth.run [CASE...]
 
 import argparse
 import json
+import multiprocessing
 import tempfile
 from pathlib import Path
 
@@ -142,7 +143,10 @@ def main():
         results = []
         for size in (count, 10 * count):
             with tempfile.TemporaryDirectory() as folder:
-                write(Path(folder), size)
+                # A command's peak memory starts at that of the process that runs it.
+                writer = multiprocessing.Process(target=write, args=(Path(folder), size))
+                writer.start()
+                writer.join()
                 results.append(measure([options.binary, "kernels", folder], 2)[1:])
         (small_s, small_mb), (large_s, large_mb) = results
         print(
