@@ -267,9 +267,12 @@ File Checked(const File& file, const std::function<absl::Status()>& check) {
 }
 
 bool IsNamedLikeData(std::string_view name) {
-  constexpr std::array kEndings = {".json", ".log", ".pb", ".csv", ".tsv", ".hlo"};
+  constexpr std::array kEndings = {".json", ".pb", ".csv", ".tsv", ".hlo"};
   const std::string plain(WithoutCompression(name));
-  return plain.find(".slice_") != std::string::npos ||
+  const auto has = [&](const char* word) {
+    return plain.find(word, plain.rfind('/') + 1) != std::string::npos;
+  };
+  return has(".slice_") || (plain.ends_with(".log") && (has("trace") || has("compile"))) ||
          std::ranges::any_of(
              kEndings, [&](const char* ending) { return absl::EndsWithIgnoreCase(plain, ending); });
 }

@@ -123,6 +123,7 @@ void ReadHeaderMember(std::string_view key, Cursor& json, Header& header) {
   if (key == "distributedInfo") {
     json.ForEachLooseMember([&](std::string_view name) {
       if (name == "rank") header.rank = RankIn(json.Loose());
+      if (name == "world_size") header.world_size = RankIn(json.Loose());
     });
   }
   if (key != "deviceProperties") return;

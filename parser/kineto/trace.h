@@ -58,6 +58,7 @@ struct Header {
   bool is_cut_short = false;  // It ends before it has listed its devices, or the work of one.
   std::string id;
   int64_t base_ns = 0;  // What times count from, since 1970.
+  std::optional<int32_t> world_size;
 };
 
 bool IsTrace(const File& file);

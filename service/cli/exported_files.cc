@@ -38,17 +38,18 @@ std::optional<uint64_t> RunMarkedOn(const fs::path& path) {
                                  : std::nullopt;
 }
 
-// For a file with no mark: a page or a pprof profile says whose it is, and nothing is lost with a
-// file that equals the new one.
+// For a file with no valid mark: a page or a pprof profile that never had one says whose it is, and
+// nothing is lost with a file that equals the new one.
 bool IsOursByContent(const fs::path& path, int descriptor) {
   std::error_code missing;
   if (!fs::is_regular_file(fs::symlink_status(path, missing))) return false;
   const absl::StatusOr<parser::File> old = parser::File::Open(path);
   if (!old.ok()) return false;
-  if (path.extension() == ".html")
+  const bool was_edited = lgetxattr(path.c_str(), kAttribute, nullptr, 0) >= 0;
+  if (!was_edited && path.extension() == ".html")
     return parser::HeadOf(*old).find(
                "<link rel=\"icon\" href=\"data:,\">\n<title>opblame</title>") != std::string::npos;
-  if (path.extension() == ".gz")
+  if (!was_edited && path.extension() == ".gz")
     return parser::ReadText(*old, INT32_MAX).value_or("").find("Only kernels are timed") !=
            std::string::npos;
   struct stat file = {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
 #include "parser/io/text.h"
@@ -35,11 +36,14 @@ bool CanBeInFunction(std::span<const std::string> lines, size_t number, std::str
   if (is_one_liner) names.pop_back();
   size_t indent = IndentOf(lines[number - 1]);
   for (size_t i = number - 1; i-- > 0 && !names.empty();) {
-    const std::string_view name = IndentOf(lines[i]) < indent ? NameDefinedBy(lines[i]) : "";
-    if (name.empty()) continue;
-    if (name != names.back()) return false;
-    names.pop_back();
-    indent = IndentOf(lines[i]);
+    if (IndentOf(lines[i]) >= indent) continue;
+    const std::string_view name = NameDefinedBy(lines[i]);
+    if (!name.empty() && name != names.back()) return false;
+    if (!name.empty()) names.pop_back();
+    // What stands beside a block, such as a helper's `def`, does not hold the block's lines.
+    const std::string_view text = parser::Trim(lines[i]);
+    const bool opens_block = text.ends_with(':') && absl::ascii_isalpha(text[0]);
+    if (!name.empty() || opens_block) indent = IndentOf(lines[i]);
   }
   return names.empty();
 }

@@ -33,20 +33,29 @@ bool IsArchiveByContentAlone(const parser::File& file) {
          (head.starts_with("PK\3\4") || head.find("ustar", kTarMagicOffset) == kTarMagicOffset);
 }
 
+// Folders of runs also hold models, other programs' logs, and the file for our own output.
+bool IsNamedLikeProfile(std::string_view path) {
+  constexpr std::array kWords = {"trace",          "compile", "xplane",     "rank",
+                                 ".profile.",      ".graph.", "op_summary", "fusion_op",
+                                 "kernel_details", ".slice_"};
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return parser::IsNamedLikeData(name) && std::ranges::any_of(kWords, [&](const char* word) {
+           return name.find(word) != std::string_view::npos;
+         });
+}
+
 // For a file that no format takes: why it may have been meant as a profile. Empty if it was not.
 std::string WhyUnreadable(const parser::File& file) {
   if (!parser::IsNamedLikeData(file.name())) return "";
   std::array<char, 1> byte{};
   const absl::StatusOr<size_t> count = parser::Stream(file).Read(byte);
   if (!count.ok()) return std::string(count.status().message());
+  if (!IsNamedLikeProfile(file.name())) return "";
   if (IsLfsPointer(file)) return "it is only a Git LFS pointer; fetch the file with `git lfs pull`";
-  // Compiler processes leave empty logs, and a shell an empty file for our own output.
-  const std::string_view name =
-      parser::WithoutCompression(file.name()).substr(file.name().rfind('/') + 1);
-  const bool is_named_so = std::ranges::any_of(
-      std::array{"trace", "profile", "xplane", "rank", "op_summary", "kernel_details"},
-      [&](const char* word) { return name.find(word) != std::string_view::npos; });
-  return *count == 0 && is_named_so && !name.ends_with(".log") ? "it is empty" : "";
+  // Compiler processes leave empty logs, and Ascend's collector empty slices.
+  const bool may_be_empty =
+      file.name().ends_with(".log") || file.name().find(".slice_") != std::string::npos;
+  return *count == 0 && !may_be_empty ? "it is empty" : "";
 }
 
 struct Selection {
@@ -106,7 +115,7 @@ std::vector<Input::Skipped> LostAmong(std::span<const parser::File> files,
   for (const parser::File& file : files) {
     if (std::ranges::binary_search(selected, file.name(), {}, &parser::File::name)) continue;
     if (std::string why = WhyUnreadable(file); !why.empty())
-      lost.push_back({file.name(), std::move(why), false, true});
+      lost.push_back({file.name(), std::move(why), false, IsNamedLikeProfile(file.name())});
   }
   return lost;
 }
@@ -127,7 +136,8 @@ absl::StatusOr<std::vector<parser::File>> ListOnce(std::span<const std::string> 
                                                    std::vector<Input::Skipped>& skipped) {
   const auto report = [&](const std::string& name, bool is_folder, const absl::Status& cause) {
     if (is_folder ? !name.ends_with("/lost+found") : parser::IsNamedLikeData(name))
-      skipped.push_back({name, std::string(cause.message()), false, true});
+      skipped.push_back(
+          {name, std::string(cause.message()), false, is_folder || IsNamedLikeProfile(name)});
   };
   std::vector<parser::File> files;
   std::set<std::filesystem::path> seen;
@@ -172,8 +182,9 @@ absl::StatusOr<Run> ReadRun(std::span<const parser::File> files,
         fmt::format("there is no profile in what can be read of {}: {}", place, first.message));
   }
   if (!selection) return NoProfile(unpacked, place);
-  for (const Input::Skipped& file : LostAmong(unpacked, selection->files))
-    problems.Add("unread_file", {file.name}, file.advice);
+  for (const Input::Skipped& file : LostAmong(unpacked, selection->files)) {
+    if (file.is_lost) problems.Add("unread_file", {file.name}, file.advice);
+  }
   ASSIGN_OR_RETURN(Run run, ReadOneRecording(*selection->format, std::move(selection->files)));
   if (run.format.empty()) run.format = selection->format->name;
   // A run file is whole by itself, whatever lay beside it.

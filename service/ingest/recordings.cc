@@ -18,8 +18,9 @@ namespace {
 using Files = std::vector<parser::File>;
 using trace::Interval;
 
-// Processes of one machine that are further apart than this are not of one job.
-constexpr int64_t kLongestGapNs = int64_t{600} * 1'000'000'000;
+// Processes that are further apart than this are not of one job. Clocks differ between machines.
+constexpr int64_t kLongestGapOnOneHostNs = int64_t{60} * 1'000'000'000;
+constexpr int64_t kLongestGapNs = 10 * kLongestGapOnOneHostNs;
 
 Files WithoutCopies(const Format& format, const Files& files) {
   std::vector<Files> units;
@@ -72,9 +73,19 @@ struct Writer {
 class Chooser {
  public:
   absl::Status Choose(std::span<const Part> parts) {
+    std::vector<Writer> logs = WritersOf(parts, true);
+    // A process writes one log, so an earlier one with its id shows that the id was used before.
+    std::map<std::string_view, Interval> newest_logs;
+    std::erase_if(logs, [&](const Writer& log) {
+      const std::string& process = log.first().process;
+      const Interval newest = newest_logs.try_emplace(process, log.time).first->second;
+      if (GapBetween(newest, log.time) <= 0) return false;
+      restarts_[process] = newest.start_ns;
+      left_out_.push_back(&log.first());
+      return true;
+    });
     RETURN_IF_ERROR(ChooseAmong(WritersOf(parts, false)));
     // A log goes with the trace of its process.
-    std::vector<Writer> logs = WritersOf(parts, true);
     const auto standing = [&](const Writer& log) {
       const auto found = is_kept_.find(log.first().process);
       return found == is_kept_.end() ? 0 : (found->second ? 1 : -1);
@@ -84,7 +95,7 @@ class Chooser {
     }
     std::erase_if(logs, [&](const Writer& log) { return standing(log) < 0; });
     std::ranges::stable_sort(logs, std::greater(), standing);
-    return ChooseAmong(logs);
+    return ChooseAmong(logs, std::ranges::count(logs, 1, standing));
   }
 
   const std::set<std::string>& repeats() const { return repeats_; }
@@ -110,7 +121,13 @@ class Chooser {
     std::set<std::pair<size_t, std::string_view>> ids;
     std::vector<Writer> writers;
     for (const Part* part : wanted) {
-      const std::string_view process = part->process.empty() ? part->name : part->process;
+      if (const auto restart = restarts_.find(part->process);
+          restart != restarts_.end() && part->time.end_ns < restart->second) {
+        left_out_.push_back(part);
+        continue;
+      }
+      const std::string_view process =
+          part->process.empty() || are_logs ? part->name : part->process;
       const size_t index =
           indices.try_emplace({part->host, process, part->place}, writers.size()).first->second;
       if (index == writers.size()) writers.push_back({.time = part->time});
@@ -130,7 +147,10 @@ class Chooser {
     is_kept_.try_emplace(writer.first().process, false);
   }
 
-  absl::Status ChooseAmong(const std::vector<Writer>& writers) {
+  // The first `sure_count` are kept in any case.
+  absl::Status ChooseAmong(const std::vector<Writer>& writers, ptrdiff_t sure_count = 0) {
+    if (writers.empty()) return absl::OkStatus();
+    Interval job = writers[0].time;
     std::map<std::string_view, Holder> places;
     std::map<std::string_view, Holder> hosts;
     std::vector<const Writer*> kept;
@@ -140,8 +160,10 @@ class Chooser {
       if (newest_ == nullptr) newest_ = &part;
       Holder& place = places.try_emplace(part.place, Holder{&writer, writer.time}).first->second;
       Holder& host = hosts.try_emplace(part.host, Holder{&writer, writer.time}).first->second;
-      if (GapBetween(place.time, writer.time) > 0 ||
-          GapBetween(host.time, writer.time) > kLongestGapNs) {
+      const bool is_apart =
+          GapBetween(place.time, writer.time) > 0 || GapBetween(job, writer.time) > kLongestGapNs ||
+          (!part.host.empty() && GapBetween(host.time, writer.time) > kLongestGapOnOneHostNs);
+      if (is_apart && std::ssize(kept) >= sure_count) {
         if (place.writer == &writer) places.erase(part.place);
         if (last_left_out == nullptr) last_left_out = &writer;
         LeaveOut(writer);
@@ -151,18 +173,21 @@ class Chooser {
         return TwoRecordings(place.writer->first(), part, "which ran at the same time");
       place.time = Hull(place.time, writer.time);
       host.time = Hull(host.time, writer.time);
+      job = Hull(job, writer.time);
       is_kept_[part.process] = true;
       kept.push_back(&writer);
     }
     for (const Writer* writer : kept) {
-      if (last_left_out != nullptr && GapBetween(writer->time, last_left_out->time) < 0 &&
+      if (sure_count == 0 && last_left_out != nullptr &&
+          GapBetween(writer->time, last_left_out->time) < 0 &&
           GapBetween(writer->time, kept[0]->time) > 0)
         return TwoRecordings(kept[0]->first(), writer->first(), "and the newer has fewer ranks");
     }
     return absl::OkStatus();
   }
 
-  std::map<std::string_view, bool> is_kept_;  // By process.
+  std::map<std::string_view, bool> is_kept_;      // By process.
+  std::map<std::string_view, int64_t> restarts_;  // When each reused id was last taken.
   std::set<std::string> repeats_;
   std::vector<const Part*> left_out_;
   const Part* newest_ = nullptr;

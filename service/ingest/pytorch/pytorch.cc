@@ -28,6 +28,7 @@ bool IsMostlyOnHost(const Process& process) {
              (end_ns - start_ns) / 10;
 }
 
+// A job on several machines has ranks. Without them the host is no place, as containers rename it.
 Part PartOf(const parser::File& file, const Process& process) {
   const parser::kineto::Header& header = process.header;
   trace::Interval time = process.host_time;
@@ -38,8 +39,8 @@ Part PartOf(const parser::File& file, const Process& process) {
   };
   return {.name = file.name(),
           .time = {on_clock(time.start_ns), on_clock(time.end_ns)},
-          .place = header.rank ? std::to_string(*header.rank)
-                               : fmt::format("{} {}", header.host, process.device),
+          .place =
+              header.rank ? std::to_string(*header.rank) : fmt::format("device {}", process.device),
           .host = header.host,
           .process = process.id,
           .id = header.id.empty() ? "" : fmt::format("{} {}", header.id, time.start_ns),
@@ -57,6 +58,15 @@ class Importer {
   absl::Status Read(const parser::File& file) {
     ASSIGN_OR_RETURN(std::deque<Process> processes,
                      ReadProcesses(file, vocabulary_, builder_.run().problems));
+    if (const std::optional<int32_t> size = processes.front().header.world_size) {
+      files_by_world_size_.try_emplace(*size, file.name());
+      if (files_by_world_size_.size() > 1) {
+        return absl::InvalidArgumentError(fmt::format(
+            "{} and {} are of two recordings, with different numbers of ranks; name the files of "
+            "one alone",
+            files_by_world_size_.begin()->second, files_by_world_size_.rbegin()->second));
+      }
+    }
     const bool is_merged = processes.size() > 1;
     for (; !processes.empty(); processes.pop_front()) {
       Recording recording =
@@ -230,6 +240,7 @@ class Importer {
   std::vector<CapturedGraph> captures_;
   std::deque<Recording> waiting_;
   std::set<std::optional<int32_t>> replaying_ranks_;  // In traces that capture nothing.
+  std::map<int32_t, std::string> files_by_world_size_;
   std::set<int32_t> numbers_;
   std::deque<trace::Rank> unnumbered_;
   std::map<std::tuple<std::string, std::string, int32_t>, trace::Rank*> by_process_;

@@ -88,3 +88,13 @@ def test_an_export_whose_files_have_lost_their_marks_can_be_repeated(opblame, tm
     for path in (tmp_path / "out").iterdir():
         os.utime(path, (0, 0))
     assert opblame.text(*arguments) == first
+
+
+def test_an_edited_page_is_kept(opblame, tmp_path):
+    arguments = ["export", "examples/ascend", "--format", "html", "--out", tmp_path]
+    opblame.run(*arguments)
+    if not os.listxattr(tmp_path / "profile.html"):
+        pytest.skip("this file system keeps no extended attributes")
+    with (tmp_path / "profile.html").open("a") as page:
+        page.write("mine")
+    assert "is not as opblame wrote it" in opblame.error(*arguments)

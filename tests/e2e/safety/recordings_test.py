@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import pytest
@@ -61,8 +62,9 @@ def test_tensorrt_profiles_count_once_or_are_refused(opblame, tmp_path):
     assert "again.json" in message and "net.profile.json are two recordings" in message
 
 
-def record(path, us, minute, pid, rank=None):
+def record(path, us, minute, pid, rank=None, **header):
     trace = Trace(pid, rank)
+    trace.header |= header
     trace.now += minute * MINUTE_US
     return trace.op("aten::mm", us).save(path)
 
@@ -137,3 +139,39 @@ def test_equal_tables_of_different_ranks_are_no_copies(opblame, tmp_path):
         (folder.parent / f"profiler_info_{rank}.json").write_text(json.dumps({"rank_id": rank}))
     assert total(opblame, tmp_path) == (20_000, 2)
     assert total(opblame, tmp_path, "--rank", 10)[0] == 10_000
+
+
+@pytest.mark.parametrize(("minute", "hosts"), [(5, "aa"), (60, "ab")])
+def test_processes_far_apart_are_not_ranks(opblame, tmp_path, minute, hosts):
+    record(tmp_path / "old.json", 100, 0, 10, rank=1, host_name=hosts[0])
+    record(tmp_path / "new.json", 7, minute, 20, rank=0, host_name=hosts[1])
+    assert total(opblame, tmp_path) == (7000, 1)
+
+
+def test_jobs_of_different_sizes_are_refused(opblame, tmp_path):
+    for rank, size in ((0, 2), (3, 4)):
+        info = {"rank": rank, "world_size": size}
+        record(tmp_path / f"{rank}.json", 7, 0, rank + 10, distributedInfo=info)
+    assert "different numbers of ranks" in opblame.error("kernels", tmp_path)
+
+
+def test_two_logs_show_that_a_process_id_was_used_again(opblame, example):
+    runs = [example(name, f"both/{name}") for name in ("inductor", "graph_break")]
+    for run in runs:
+        log = gzip.decompress((run / "compile.log.gz").read_bytes())
+        (run / "compile.log.gz").write_bytes(re.sub(rb"(?m)^(V\S+ \S+) \d+", rb"\1 7", log))
+        trace = re.sub(r'"pid": \d+', '"pid": 7', (run / "trace.json").read_text())
+        (run / "trace.json").write_text(trace)
+    assert total(opblame, runs[0].parent) in [total(opblame, run) for run in runs]
+
+
+def test_each_worker_keeps_its_log(opblame, example):
+    runs = [example(name, f"both/{name}") for name in ("inductor", "graph_break")]
+    expected = sum(total(opblame, run)[0] for run in runs)
+    for run in runs:
+        trace = json.loads((run / "trace.json").read_text())
+        start = min(event["ts"] for event in trace["traceEvents"] if event["ph"] == "X")
+        for event in trace["traceEvents"]:
+            event["ts"] = round(event["ts"] - start + 1e6, 3)
+        (run / "trace.json").write_text(json.dumps(trace))
+    assert total(opblame, runs[0].parent) == (expected, 2)

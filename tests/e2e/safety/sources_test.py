@@ -61,3 +61,15 @@ def test_source_is_shown_only_if_it_fits_the_recorded_functions(opblame, example
         shutil.copyfile("examples/inductor/model.py", run / "model.py")
     text = opblame.text("blame", run, "--by", "line", "--top", 1)
     assert ("def " in text, "has changed" in text) == (edit == "none", edit != "none")
+
+
+def test_a_helper_beside_a_block_does_not_hold_its_lines(opblame, tmp_path):
+    source = "def f(x):\n  def g(v):\n    return v\n  with scope():\n    y = g(x)\n"
+    (tmp_path / "net.py").write_text(source)
+    nodes = [
+        {"kind": "NODE_KIND_SOURCE_LINE", "file": "net.py", "line": 5, "function": "f"},
+        {"kind": "NODE_KIND_KERNEL", "text": "k", "timings": [{"total_ns": 5}]},
+    ]
+    run = {"api_version": "opblame.run/v1", "nodes": nodes, "steps": [{"from": 0, "to": 1}]}
+    (tmp_path / "run.json").write_text(json.dumps(run))
+    assert "y = g(x)" in opblame.text("blame", tmp_path, "--by", "line")

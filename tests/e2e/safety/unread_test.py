@@ -102,3 +102,11 @@ def test_an_archive_does_not_hide_that_a_folder_is_mixed(opblame, example):
     shutil.copy("examples/jax/profile.xplane.pb", run)
     shutil.make_archive(run / "old", "zip", example("ascend", "other"))
     assert "mixes inductor files" in opblame.error("kernels", run)
+
+
+def test_other_programs_files_do_not_stop_a_gate(opblame, example):
+    run = example("inductor")
+    (run / "profile_diff.json").touch()
+    (run / "debug.log").symlink_to("nowhere")
+    (run / "tokenizer.json").write_text("version https://git-lfs.x")
+    assert opblame.run("diff", "examples/inductor", run, "--strict").stderr == ""

@@ -97,7 +97,7 @@ TEST_F(KinetoTest, KeepsAnEventWhoseNameIsNotEscaped) {
 TEST_F(KinetoTest, TheHeaderMayFollowTheEvents) {
   Read({}, R"(, "distributedInfo": {"backend": "nccl", "rank": 3}, "host_name": "node",
               "deviceProperties": [{"name": "H100"}, {"name": "T4"}])");
-  EXPECT_THAT(header, FieldsAre(3, "node", "H100", true, false, "", 0));
+  EXPECT_THAT(header, FieldsAre(3, "node", "H100", true, false, "", 0, std::nullopt));
 }
 
 }  // namespace
