@@ -8,6 +8,7 @@ load("//tests:defs.bzl", "command_test")
             "conftest.py",
             "synthetic.py",
             "//examples/ascend",
+            "//examples/eager",
             "//examples/inductor",
             "//examples/jax",
         ],

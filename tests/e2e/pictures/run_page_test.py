@@ -226,6 +226,15 @@ def test_a_real_run_shows_its_own_source(show, tmp_path):
     assert page.texts(".chain:first-of-type .step")[:3] == ["Dynamo", "AOTAutograd", "Inductor"]
 
 
+def test_an_eager_operator_has_its_own_time_in_each_module(opblame, show):
+    page = show("examples/eager")
+    module = page.texts("#source .file b")[0]
+    entries = opblame.json("blame", "examples/eager", "--by", "module")["entries"]
+    assert module == entries[0]["origin"]
+    shown_ms = [float(text.split()[0]) for text in page.texts("#source .cost")[:2]]
+    assert sum(shown_ms) == pytest.approx(int(entries[0]["estimated_ns"]) / 1e6, rel=0.03)
+
+
 def test_a_run_with_nothing_in_it_says_so(show):
     page = show(synthetic.RunFile())
     assert page.text("#kernels .empty") == "The input has no kernels."

@@ -32,19 +32,21 @@ function sourceRows(run) {
 
 function operatorRows(run) {
   const modules = new Map();
-  for (const { origin, module, kernel, ns } of run.shares) {
+  for (const share of run.shares) {
+    const { origin, module, kernel, ns } = share;
     if (!origin || origin.kind === "line") continue;
     const heading = joined(run.models.length > 1 && kernel.model, module || "(top level)");
-    const group = entry(modules, heading, () => ({ heading, ns: 0, operators: new Set() }));
+    const group = entry(modules, heading, () => ({ heading, ns: 0, operators: new Map() }));
     group.ns += ns;
-    group.operators.add(origin);
+    // Many modules call one eager operator, and each row has only its own module's part.
+    entry(group.operators, origin, () => []).push(share);
   }
   const remark = run.lines.length > 0 && "operators with no source line";
   return [...modules.values()]
     .sort((a, b) => b.ns - a.ns)
     .flatMap(({ heading, operators }) => [
       { heading, remark },
-      ...[...operators].map((node) => ({ node })),
+      ...[...operators].map(([node, shares]) => ({ node, shares })),
     ]);
 }
 
@@ -53,7 +55,7 @@ class SourcePane {
     this.run = run;
     this.selection = selectionOf();
     const rows = [...sourceRows(run), ...operatorRows(run)];
-    this.longestNs = largest(rows, (row) => timeOf(row.node?.shares ?? []));
+    this.longestNs = largest(rows, (row) => timeOf(row.shares ?? row.node?.shares ?? []));
     this.list = new VirtualList(byId("source"), {
       rowHeight: 22,
       render: (row) => this.render(row),
@@ -84,10 +86,9 @@ class SourcePane {
     );
   }
 
-  render({ heading, remark, line, text, node }) {
+  render({ heading, remark, line, text, node, shares = node?.shares ?? [] }) {
     if (heading !== undefined)
       return el("div.file", clipped("b", heading), remark && clipped("span.muted", remark));
-    const shares = node?.shares ?? [];
     const margin = [
       el("span.cost", shares.length > 0 && costOf(this.run, shares)),
       this.run.isTimed && meter(timeOf(shares) / this.longestNs),
