@@ -260,7 +260,8 @@ def test_without_tokens_its_owner_may_call(opblame, serve, host):
     if host == "[::1]" and not Path("/proc/net/if_inet6").exists():
         pytest.skip("there is no IPv6")
     server = serve("--listen", f"{host}:0")
-    opblame.run("runs", "--server", server.address)
+    # Debian's c-ares leaks when it looks up that name, which ASan would report.
+    opblame.run("runs", "--server", server.address.replace("localhost", "127.0.0.1"))
     with Relay(server.address) as relay:  # Unlike gRPC's, its sockets for IPv4 are not dual.
         opblame.run("runs", "--server", relay.address)
 
