@@ -308,8 +308,8 @@ class Nester {
 
 }  // namespace
 
-StepPlan HostTimeline::Walk(std::span<const SpanType> types, Stacks& stacks, const Visit& visit,
-                            HostStates* states) && {
+void HostTimeline::Sort(std::span<const SpanType> types) {
+  if (std::exchange(is_sorted_, true)) return;
   std::ranges::sort(spans_, [&](const Span& a, const Span& b) {
     if (a.start_ns != b.start_ns) return a.start_ns < b.start_ns;
     const auto key = [&](const Span& span) {
@@ -319,6 +319,11 @@ StepPlan HostTimeline::Walk(std::span<const SpanType> types, Stacks& stacks, con
     };
     return key(a) < key(b);
   });
+}
+
+StepPlan HostTimeline::Walk(std::span<const SpanType> types, Stacks& stacks, const Visit& visit,
+                            HostStates* states) && {
+  Sort(types);
   return Nester(types, stacks, spans_, links_).Run(visit, states);
 }
 

@@ -73,7 +73,10 @@ class HostTimeline {
   // Is told of a span, and may ask where it is, which adds the stack to the run's.
   using Visit = std::function<void(const Span& span, const std::function<CallSite()>& locate)>;
 
-  void Add(const Span& span) { spans_.push_back(span); }
+  void Add(const Span& span) {
+    spans_.push_back(span);
+    is_sorted_ = false;
+  }
 
   // A place on the timeline, by which a link names the operator that starts there.
   struct Point {
@@ -89,6 +92,9 @@ class HostTimeline {
 
   const std::deque<Span>& spans() const { return spans_; }
 
+  // Walk does it too, if need be.
+  void Sort(std::span<const SpanType> types);
+
   // Visits each operator, program and launch in order of time, and returns the steps. A module
   // that is called within the backward pass is being recomputed. `states`, if given, is told what
   // the threads that feed the device were doing.
@@ -98,6 +104,7 @@ class HostTimeline {
  private:
   std::deque<Span> spans_;  // It grows and shrinks without a second copy.
   std::vector<Link> links_;
+  bool is_sorted_ = true;
 };
 
 }  // namespace opblame::trace

@@ -60,6 +60,12 @@ void HostStates::Close(bool is_on_cpu) {
   is_on_cpu_ = is_on_cpu;
 }
 
+void HostStates::MoveTo(Stacks& stacks, std::span<const StackId> ids) {
+  stacks_ = &stacks;
+  with_causes_.clear();
+  for (Change& change : changes_) change.state.stack = ids[change.state.stack];
+}
+
 StackId HostStates::WithCause(StackId stack, IdleCause cause) {
   const auto [found, is_new] = with_causes_.try_emplace({stack, cause});
   if (is_new) found->second = stacks_->Push(stack, {FrameKind::kOperator, NameOf(cause)});

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -70,6 +71,9 @@ class HostStates {
   void Enter(Interval time, const State& state);
   // Call it after the last. On a CPU there are no launches, so their overhead counts as Python.
   void Close(bool is_on_cpu);
+
+  // Call it when its stacks have been imported into `stacks`, where they have these ids.
+  void MoveTo(Stacks& stacks, std::span<const StackId> ids);
 
   // For a host whose launches wait in a queue, so that an early one says nothing of other streams.
   void QueueLaunches() { queues_launches_ = true; }

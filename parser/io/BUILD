@@ -29,7 +29,7 @@ cc_library(
         "@system_libs//:archive",
         "@system_libs//:fmt",
         "@system_libs//:icu",
+        "@system_libs//:isal",
         "@system_libs//:utf8proc",
-        "@system_libs//:zlib",
     ],
 )

@@ -1,7 +1,6 @@
 #include "parser/io/stream.h"
 
 #include <archive.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 
 #include <absl/strings/match.h>
 #include <fmt/core.h>
+#include <isa-l/igzip_lib.h>
 
 namespace opblame::parser {
 namespace {
@@ -110,43 +110,55 @@ class Stream::Filter {
   const std::unique_ptr<archive, int (*)(archive*)> reader_{archive_read_new(), archive_read_free};
 };
 
-// libarchive's own gzip checks no sum, and drops its last block where the data is cut off.
+// libarchive's own gzip checks no sum, drops its last block where the data is cut off, and is a
+// quarter as fast.
 class Stream::Inflater {
  public:
-  Inflater() { inflateInit2(&zlib_, MAX_WBITS + 16); }  // Adding 16 selects the gzip header.
-  Inflater(const Inflater&) = delete;
-  ~Inflater() { inflateEnd(&zlib_); }
+  Inflater() {
+    isal_inflate_init(&state_);
+    state_.crc_flag = ISAL_GZIP;
+  }
 
   absl::StatusOr<size_t> Read(const File& file, uint64_t& offset, std::span<char> buffer) {
-    const auto capacity = static_cast<uInt>(std::min<size_t>(buffer.size(), UINT32_MAX));
-    zlib_.next_out = reinterpret_cast<Bytef*>(buffer.data());
-    zlib_.avail_out = capacity;
-    while (zlib_.avail_out == capacity && capacity > 0) {
-      if (zlib_.avail_in == 0) {
+    // ISA-L must get each member's header in one piece, and its extra field may be this long.
+    constexpr size_t kMaxHeaderBytes = 65 << 10;
+    const auto capacity = static_cast<uint32_t>(std::min<size_t>(buffer.size(), INT32_MAX));
+    state_.next_out = reinterpret_cast<uint8_t*>(buffer.data());
+    state_.avail_out = capacity;
+    while (state_.avail_out == capacity && capacity > 0) {
+      const bool is_between = state_.block_state == ISAL_BLOCK_FINISH;
+      if (!fault_.empty()) {
+        return absl::DataLossError(
+            fmt::format("{}: the gzip data is {} at byte {}; copy the file again", file.name(),
+                        fault_, offset - state_.avail_in));
+      }
+      if (state_.avail_in < (is_between ? kMaxHeaderBytes : 1) && offset < file.size()) {
+        offset -= state_.avail_in;
         const absl::StatusOr<size_t> count = file.Read(offset, input_);
         if (!count.ok()) return count.status();
         offset += *count;
-        zlib_.next_in = reinterpret_cast<Bytef*>(input_.data());
-        zlib_.avail_in = *count;
+        state_.next_in = reinterpret_cast<uint8_t*>(input_.data());
+        state_.avail_in = *count;
       }
-      if (result_ == Z_STREAM_END) {
+      if (is_between) {
         // Concatenated gzip files are one file, and tape archives pad the last with zeros.
-        if (zlib_.avail_in == 0 || *zlib_.next_in == 0) return 0;
-        inflateReset(&zlib_);
-      } else if (result_ != Z_OK) {
-        return absl::DataLossError(
-            fmt::format("{}: the gzip data is {} at byte {}; copy the file again", file.name(),
-                        result_ == Z_BUF_ERROR ? "cut off" : "damaged", offset - zlib_.avail_in));
+        if (state_.avail_in == 0 || *state_.next_in == 0) return 0;
+        isal_inflate_reset(&state_);
       }
-      result_ = inflate(&zlib_, Z_NO_FLUSH);
+      const bool has_input = state_.avail_in > 0;
+      if (isal_inflate(&state_) != ISAL_DECOMP_OK) {
+        fault_ = "damaged";
+      } else if (!has_input && state_.avail_out > 0 && state_.block_state != ISAL_BLOCK_FINISH) {
+        fault_ = "cut off";
+      }
     }
-    return capacity - zlib_.avail_out;
+    return capacity - state_.avail_out;
   }
 
  private:
-  z_stream zlib_{};
-  int result_ = Z_OK;
-  std::array<char, 128 * 1024> input_;
+  inflate_state state_;
+  std::string_view fault_;
+  std::array<char, 256 * 1024> input_;
 };
 
 Stream::Stream(File file) : file_(std::move(file)) {

@@ -48,13 +48,40 @@ bool Window::Extend() {
   end_ = kept;
   const size_t wanted = std::min(kept + std::max(kept, kStepBytes), kMaxBytes);
   if (buffer_.size() < wanted) buffer_.resize(wanted);
-  while (end_ < wanted && !at_end_) {
-    const absl::StatusOr<size_t> count = stream_.Read({buffer_.data() + end_, wanted - end_});
+  end_ += Fill({buffer_.data() + end_, wanted - end_});
+  return end_ > kept;
+}
+
+size_t Window::Fill(std::span<char> buffer) {
+  size_t size = 0;
+  while (size < buffer.size() && !at_end_) {
+    const absl::StatusOr<size_t> count = stream_.Read(buffer.subspan(size));
     status_ = count.status();
-    end_ += count.value_or(0);
+    size += count.value_or(0);
     at_end_ = count.value_or(0) == 0;
   }
-  return end_ > kept;
+  return size;
+}
+
+std::string_view Window::Take(size_t count, std::string& buffer) {
+  buffer.resize(count);
+  const size_t held = bytes().copy(buffer.data(), count);
+  const size_t added = Fill(std::span(buffer).subspan(held));
+  Consume(held);
+  offset_ += added;
+  return {buffer.data(), held + added};
+}
+
+void Window::PutBack(std::string_view bytes) {
+  if (bytes.size() > begin_) {
+    buffer_.resize(end_);
+    buffer_.replace(0, begin_, bytes.size(), '\0');
+    begin_ = bytes.size();
+    end_ = buffer_.size();
+  }
+  begin_ -= bytes.size();
+  offset_ -= bytes.size();
+  bytes.copy(buffer_.data() + begin_, bytes.size());
 }
 
 bool Window::Require(uint64_t count) {

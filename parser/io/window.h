@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -46,6 +47,12 @@ class Window {
   bool Require(uint64_t count);
   bool Skip(uint64_t count);
 
+  // Consumes `count` bytes, or all that are left, and returns them in `buffer`. New ones are read
+  // straight into it.
+  std::string_view Take(size_t count, std::string& buffer);
+  // Undoes the consuming of `bytes`, which lie elsewhere.
+  void PutBack(std::string_view bytes);
+
   // Consumes the next line, and returns it without its LF or CRLF.
   std::optional<std::string_view> NextLine();
 
@@ -54,6 +61,9 @@ class Window {
   absl::Status Finish(Problems& problems) const;
 
  private:
+  // Returns the bytes read, which are fewer only at the end.
+  size_t Fill(std::span<char> buffer);
+
   std::string name_;
   Stream stream_;
   std::string buffer_;

@@ -4,11 +4,18 @@ cc_library(
     name = "json",
     srcs = [
         "cursor.cc",
+        "lanes.cc",
+        "lanes.h",
         "list_reader.cc",
+        "numbers.cc",
+        "templates.cc",
+        "trace_event.cc",
     ],
     hdrs = [
         "cursor.h",
         "list_reader.h",
+        "numbers.h",
+        "templates.h",
         "trace_event.h",
     ],
     linkstatic = True,

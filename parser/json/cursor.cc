@@ -5,10 +5,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
-#include <cmath>
 #include <cstring>
-
-#include "parser/io/text.h"
 
 namespace opblame::parser::json {
 namespace {
@@ -70,25 +67,6 @@ void AppendUtf8(char32_t code, std::string& text) {
   std::array<utf8proc_uint8_t, 4> bytes{};
   text.append(bytes.begin(),
               bytes.begin() + utf8proc_encode_char(static_cast<int32_t>(code), bytes.data()));
-}
-
-// The common case of Scaled: digits, with no more after the point than are wanted.
-std::optional<int64_t> ScaledExactly(std::string_view number, int digits) {
-  uint64_t value = 0;
-  size_t point = number.size();
-  for (size_t i = 0; i < number.size(); ++i) {
-    if (const unsigned digit = number[i] - '0'; digit < 10) {
-      value = value * 10 + digit;
-    } else if (number[i] == '.' && point == number.size()) {
-      point = i;
-    } else {
-      return std::nullopt;
-    }
-  }
-  int decimals = point == number.size() ? 0 : static_cast<int>(number.size() - point - 1);
-  if (point == 0 || point + digits > 19 || decimals > digits) return std::nullopt;
-  for (; decimals < digits; ++decimals) value *= 10;
-  return value >> 62 == 0 ? std::optional<int64_t>(value) : std::nullopt;
 }
 
 }  // namespace
@@ -213,13 +191,6 @@ std::string Cursor::Unescape(std::string_view raw) {
     raw.remove_prefix(letter == kLetters.npos ? 1 : 2);
   }
   return text += raw;
-}
-
-std::optional<int64_t> Scaled(std::string_view number, int digits) {
-  if (const std::optional<int64_t> exact = ScaledExactly(number, digits)) return exact;
-  const double value = ParseNumber<double>(number).value_or(NAN) * std::pow(10, digits);
-  if (std::abs(value) < 0x1p62) return std::llround(value);
-  return std::nullopt;
 }
 
 }  // namespace opblame::parser::json

@@ -12,6 +12,8 @@
 #include <string_view>
 #include <vector>
 
+#include "parser/json/numbers.h"
+
 namespace opblame::parser::json {
 
 // Each call consumes one value. A value of another type than was asked for is passed over, and
@@ -33,6 +35,10 @@ class Cursor {
   bool ran_out() const { return state_ == State::kRanOut; }
   // The bytes consumed, or after an error its place.
   size_t position() const { return next_ - begin_; }
+
+  // For a caller that reads a whole value by other means.
+  std::string_view rest() const { return {next_, end_}; }
+  void Consume(size_t count) { next_ += count; }
 
   // The next character other than white space, which is not consumed. 0 after an error.
   char Peek() {
@@ -140,11 +146,5 @@ class Cursor {
   State state_ = State::kOk;
   bool met_damage_ = false;
 };
-
-// `number` times ten to the power `digits`, rounded. Plain decimals are exact. Nothing is returned
-// for other text, or past 2^62, so that two results can be added.
-//
-//   Scaled("7343645590491.577", 3) == 7343645590491577
-std::optional<int64_t> Scaled(std::string_view number, int digits);
 
 }  // namespace opblame::parser::json

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "parser/io/window.h"
+#include "parser/json/lanes.h"
 
 namespace opblame::parser::json {
 namespace {
@@ -13,6 +14,8 @@ constexpr size_t kMaxElementBytes = size_t{64} << 20;
 // Such an element is scanned to that length in vain, and so could be each object within it. So the
 // scanning that fails may be only so many times the bytes that have been passed.
 constexpr uint64_t kMaxWasteFactor = 16;
+// Before lanes start, and whenever they have stopped. Below it they cost more than they save.
+constexpr uint64_t kBytesReadAlone = 2 << 20;
 
 class Scanner {
  public:
@@ -39,8 +42,7 @@ class Scanner {
       read(json);
       ran_out_ = json.ran_out();
       if (ran_out_ && bytes.size() < max_bytes && window_.Extend()) continue;
-      if (json.ok() && json.met_damage())
-        problems_.Add("bad_json", window_.place(), "a member is not JSON; the rest is kept");
+      if (json.ok() && json.met_damage()) problems_.Add("bad_json", window_.place(), kBadMember);
       if (json.ok()) window_.Consume(json.position());
       if (!json.ok()) wasted_bytes_ += ran_out_ ? bytes.size() : json.position();
       return json.ok();
@@ -49,6 +51,11 @@ class Scanner {
 
   // 0 at the end of the file.
   char Peek() {
+    const std::string_view held = window_.bytes();
+    if (!held.empty() && static_cast<uint8_t>(held[0]) > ' ') {
+      ran_out_ = false;
+      return held[0];
+    }
     char next = 0;
     Attempt([&](Cursor& json) { next = json.Peek(); });
     return next;
@@ -87,6 +94,11 @@ class Scanner {
       }
       if (first_key_.empty()) first_key_ = FirstKey();
       const Place place = window_.place();
+      if (reader_.lane_count > 1 && *place.offset >= lanes_start_) {
+        ReadInLanes(window_, reader_, problems_);
+        lanes_start_ = *window_.place().offset + reader_.lane_count * kBytesReadAlone;
+        continue;
+      }
       if (Attempt([&](Cursor& json) { reader_.on_element(json, place); }, ElementLimit())) {
         continue;
       }
@@ -128,6 +140,7 @@ class Scanner {
   Problems& problems_;
   bool ran_out_ = false;
   uint64_t wasted_bytes_ = 0;
+  uint64_t lanes_start_ = kBytesReadAlone;
   std::string first_key_;  // Of the first element.
 };
 

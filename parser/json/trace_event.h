@@ -2,8 +2,10 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "parser/json/cursor.h"
+#include "parser/json/templates.h"
 
 namespace opblame::parser::json {
 
@@ -12,23 +14,31 @@ struct TraceEvent {
   std::string_view phase, category, name, process, thread, start, duration, id;
 };
 
-// Calls `on_argument(key, value)` for each of its "args".
-template <typename OnArgument>
-void ReadTraceEvent(Cursor& json, TraceEvent& event, const OnArgument& on_argument) {
-  json.ForEachLooseMember([&](std::string_view key) {
-    if (key == "args" && json.Peek() == '{')
-      return json.ForEachLooseMember(
-          [&](std::string_view name) { on_argument(name, json.Loose()); });
-    const std::string_view value = json.Loose();
-    if (key == "ph") event.phase = value;
-    if (key == "cat") event.category = value;
-    if (key == "name") event.name = value;
-    if (key == "pid") event.process = value;
-    if (key == "tid") event.thread = value;
-    if (key == "ts") event.start = value;
-    if (key == "dur") event.duration = value;
-    if (key == "id") event.id = value;
-  });
-}
+// Reads one event after another into the same places, which only it may change.
+class TraceEventReader {
+ public:
+  struct Field {
+    std::string_view key;
+    std::string_view* value;  // Its data is null if the key is absent.
+  };
+
+  // `arguments` are the members of "args" that are wanted. Several may have one place.
+  TraceEventReader(TraceEvent& event, std::vector<Field> arguments);
+
+  void Read(Cursor& json) {
+    json.Peek();
+    const size_t size = templates_.Match(json.rest());
+    size != 0 ? json.Consume(size) : Parse(json);
+  }
+
+ private:
+  void Parse(Cursor& json);
+  std::vector<std::string_view*> Places() const;
+
+  const std::vector<Field> members_;
+  const std::vector<Field> arguments_;
+  Templates templates_;
+  std::vector<Templates::Value> values_;
+};
 
 }  // namespace opblame::parser::json

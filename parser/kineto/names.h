@@ -18,6 +18,9 @@ struct PythonFrame {
   std::string_view function;
 };
 
+// A call of a function that is written in C. Its name has its object's address, so few are alike.
+inline bool IsBuiltin(std::string_view name) { return name.starts_with("<built-in"); }
+
 // Nothing for a builtin or a module call.
 std::optional<PythonFrame> ParseFrame(std::string_view name);
 

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <utility>
+#include <vector>
 
 #include "parser/io/window.h"
 #include "parser/json/list_reader.h"
 #include "parser/json/trace_event.h"
 #include "parser/kineto/inputs.h"
+#include "parser/kineto/names.h"
 
 namespace opblame::parser::kineto {
 namespace {
@@ -16,37 +19,29 @@ using json::Cursor;
 
 // Most of an event is never decoded.
 struct RawEvent : json::TraceEvent {
-  std::string_view correlation, external_id, sequence, forward_thread, rank;
-  std::string_view elements_in, elements_out, element_type;
-  Event event;
+  std::string_view correlation, external_id, sequence, forward_thread, rank, kernel, call_stack;
+  std::string_view input_dims, input_types, input_values;
+  std::string_view collective, elements_in, elements_out, element_type;
 };
 
-void ReadArgument(std::string_view key, std::string_view value, RawEvent& raw) {
-  if (key == "External id" || key == "external id") raw.external_id = value;
-  if (key == "correlation") raw.correlation = value;
-  if (key == "Sequence number") raw.sequence = value;
-  if (key == "Fwd thread id") raw.forward_thread = value;
-  if (key == "rank") raw.rank = value;
-  if (key == "kernel") raw.event.kernel = value;
-  if (key == "Input Dims" || key == "Input dims") raw.event.input_dims = value;
-  if (key == "Call stack") raw.event.call_stack = value;
-  if (key == "Input type") raw.event.input_types = value;
-  if (key == "Concrete Inputs") raw.event.input_values = value;
-  if (key == "In msg nelems") raw.elements_in = value;
-  if (key == "Out msg nelems") raw.elements_out = value;
-  if (key == "dtype") raw.element_type = value;
-  if (key == "Collective name") raw.event.is_collective = true;
-}
-
-RawEvent ReadEvent(Cursor& json) {
-  RawEvent raw;
-  json::ReadTraceEvent(json, raw, [&](std::string_view key, std::string_view value) {
-    ReadArgument(key, value, raw);
-  });
-  raw.event.name = raw.name;
-  raw.event.process = raw.process;
-  raw.event.thread = raw.thread;
-  return raw;
+json::TraceEventReader ReaderOf(RawEvent& raw) {
+  return {raw,
+          {{"External id", &raw.external_id},
+           {"external id", &raw.external_id},
+           {"correlation", &raw.correlation},
+           {"Sequence number", &raw.sequence},
+           {"Fwd thread id", &raw.forward_thread},
+           {"rank", &raw.rank},
+           {"kernel", &raw.kernel},
+           {"Call stack", &raw.call_stack},
+           {"Input Dims", &raw.input_dims},
+           {"Input dims", &raw.input_dims},
+           {"Input type", &raw.input_types},
+           {"Concrete Inputs", &raw.input_values},
+           {"Collective name", &raw.collective},
+           {"In msg nelems", &raw.elements_in},
+           {"Out msg nelems", &raw.elements_out},
+           {"dtype", &raw.element_type}}};
 }
 
 // The capitalised names are PyTorch 1.9's. Spans that are no work, such as a device's copy of an
@@ -56,7 +51,8 @@ std::optional<Category> CategoryOf(const RawEvent& raw) {
   if (name == "fwdbwd" && (raw.phase == "s" || raw.phase == "f"))
     return raw.phase == "s" ? Category::kLinkFromForward : Category::kLinkToBackward;
   if (raw.phase != "X") return std::nullopt;
-  if (name == "python_function") return Category::kPython;
+  if (name == "python_function")
+    return IsBuiltin(raw.name) ? std::nullopt : std::optional(Category::kPython);
   if (name == "python_line") return Category::kLine;
   if (name == "cpu_op" || name == "Operator") return Category::kOperator;
   if (name == "kernel" || name == "Kernel") return Category::kKernel;
@@ -69,61 +65,90 @@ std::optional<Category> CategoryOf(const RawEvent& raw) {
   return std::nullopt;
 }
 
-std::optional<int64_t> NaturalIn(std::string_view text) {
-  const std::optional<int64_t> number = text.empty() ? std::nullopt : json::Scaled(text, 0);
-  return number >= 0 ? number : std::nullopt;
+// 0 for any other text.
+int64_t NaturalIn(std::string_view text) {
+  return std::max<int64_t>(json::ScaledOr(text, 0, 0), 0);
 }
 
 std::optional<int32_t> RankIn(std::string_view text) {
-  const std::optional<int64_t> rank = NaturalIn(text);
-  return rank && *rank <= INT32_MAX ? std::optional<int32_t>(*rank) : std::nullopt;
+  const int64_t rank = json::ScaledOr(text, 0, -1);
+  return rank >= 0 && rank <= INT32_MAX ? std::optional<int32_t>(rank) : std::nullopt;
 }
 
-// False if it is of no use.
-bool Decode(RawEvent& raw, Place place, Problems& problems) {
-  const std::optional<Category> category = CategoryOf(raw);
-  if (!category) return false;
-  Event& event = raw.event;
-  const std::optional<int64_t> start = json::Scaled(raw.start, 3);
-  const std::optional<int64_t> duration = raw.phase == "X" ? json::Scaled(raw.duration, 3) : 0;
+// A trace that has been through a data frame may have "10.0" for 10.
+std::string_view WholeId(std::string_view id) {
+  return id.ends_with(".0") ? id.substr(0, id.size() - 2) : id;
+}
+
+// Adds the event, if it is of use.
+[[gnu::flatten]] void Decode(const RawEvent& raw, Place place, std::vector<Event>& events,
+                             Problems& problems) {
+  std::optional<Category> category = CategoryOf(raw);
+  if (!category) return;
+  constexpr int64_t kUnusable = INT64_MIN;
+  const int64_t start_ns = json::ScaledOr(raw.start, 3, kUnusable);
+  const int64_t duration_ns = raw.phase == "X" ? json::ScaledOr(raw.duration, 3, kUnusable) : 0;
   // So that the difference of any two times fits.
   constexpr int64_t kLatestNs = (int64_t{1} << 62) - 1;
-  if (!start || duration < 0 || *start + *duration > kLatestNs ||
-      (event.name.empty() && raw.phase == "X")) {
-    problems.Add("bad_event", place, "an event lacks a name, or a usable ts or dur");
-    return false;
-  }
-  // A trace that has been through a data frame may have "10.0" for 10.
-  for (std::string_view* id : {&event.process, &event.thread}) {
-    if (id->ends_with(".0")) id->remove_suffix(2);
-  }
-  event.category = *category;
-  event.start_ns = *start;
-  event.duration_ns = *duration;
-  event.correlation = NaturalIn(raw.correlation).value_or(0);
-  event.external_id = NaturalIn(raw.external_id).value_or(0);
-  event.link = NaturalIn(raw.id).value_or(0);
-  event.sequence = NaturalIn(raw.sequence);
-  event.is_backward = NaturalIn(raw.forward_thread) > 0;
-  event.rank = RankIn(raw.rank);
-  if (event.is_collective) {
-    const int64_t elements =
-        std::max(NaturalIn(raw.elements_in), NaturalIn(raw.elements_out)).value_or(0);
-    event.message_bytes = std::min(elements, int64_t{1} << 50) * ElementBytesOf(raw.element_type);
-  }
-  if (raw.category != "Operator") event.call_stack = {};
+  if (start_ns == kUnusable || duration_ns < 0 || start_ns + duration_ns > kLatestNs ||
+      (raw.name.empty() && raw.phase == "X"))
+    return problems.Add("bad_event", place, "an event lacks a name, or a usable ts or dur");
+  const int64_t sequence = json::ScaledOr(raw.sequence, 0, -1);
+  const bool is_old_operator = raw.category == "Operator";
   // 1.9 files annotations as operators.
-  if (raw.category == "Operator" && !event.sequence &&
-      event.name.find("::") == std::string_view::npos &&
-      event.name.find("Backward") == std::string_view::npos)
-    event.category = Category::kAnnotation;
-  return true;
+  if (is_old_operator && sequence < 0 && raw.name.find("::") == std::string_view::npos &&
+      raw.name.find("Backward") == std::string_view::npos)
+    category = Category::kAnnotation;
+  // Filled in place, since copying one that was just written stalls the processor.
+  Event& event = events.emplace_back();
+  event.category = *category;
+  event.name = raw.name;
+  event.process = WholeId(raw.process);
+  event.thread = WholeId(raw.thread);
+  event.start_ns = start_ns;
+  event.duration_ns = duration_ns;
+  event.correlation = NaturalIn(raw.correlation);
+  event.external_id = NaturalIn(raw.external_id);
+  event.link = NaturalIn(raw.id);
+  if (sequence >= 0) event.sequence = sequence;
+  event.is_backward = NaturalIn(raw.forward_thread) > 0;
+  if (!raw.rank.empty()) event.rank = RankIn(raw.rank);
+  event.kernel = raw.kernel;
+  event.input_dims = raw.input_dims;
+  event.input_types = raw.input_types;
+  event.input_values = raw.input_values;
+  if (is_old_operator) event.call_stack = raw.call_stack;
+  if (raw.collective.data() == nullptr) return;
+  const int64_t elements = std::max(NaturalIn(raw.elements_in), NaturalIn(raw.elements_out));
+  event.is_collective = true;
+  event.message_bytes = std::min(elements, int64_t{1} << 50) * ElementBytesOf(raw.element_type);
 }
+
+class EventLane final : public json::ListReader::Lane {
+ public:
+  explicit EventLane(const std::function<void(const Event&)>& visit) : visit_(visit) {}
+
+  void Read(Cursor& json, Place place, Problems& problems) override {
+    reader_.Read(json);
+    if (json.ok()) Decode(raw_, place, events_, problems);
+  }
+
+  void Flush() override {
+    for (const Event& event : events_) visit_(event);
+    events_.clear();
+  }
+
+ private:
+  const std::function<void(const Event&)>& visit_;
+  RawEvent raw_;
+  json::TraceEventReader reader_ = ReaderOf(raw_);
+  std::vector<Event> events_;
+};
 
 void ReadHeaderMember(std::string_view key, Cursor& json, Header& header) {
   if (key == "host_name") header.host = Cursor::Unescape(json.Loose());
   if (key == "trace_id") header.id = json.Loose();
-  if (key == "baseTimeNanoseconds") header.base_ns = NaturalIn(json.Loose()).value_or(0);
+  if (key == "baseTimeNanoseconds") header.base_ns = NaturalIn(json.Loose());
   if (key == "distributedInfo") {
     json.ForEachLooseMember([&](std::string_view name) {
       if (name == "rank") header.rank = RankIn(json.Loose());
@@ -160,23 +185,25 @@ bool IsTrace(const File& file) {
 }
 
 absl::StatusOr<Header> ReadTrace(const File& file, const std::function<void(const Event&)>& visit,
-                                 Problems& problems) {
+                                 Problems& problems, size_t thread_count) {
   Header header;
+  EventLane alone(visit);
   bool lists_devices = false;
   const uint64_t earlier_cut_count = CutCount(problems);
   const json::ListReader reader = {.key = "traceEvents",
                                    .on_element =
                                        [&](Cursor& json, Place place) {
-                                         RawEvent raw = ReadEvent(json);
-                                         if (json.ok() && Decode(raw, place, problems))
-                                           visit(raw.event);
+                                         alone.Read(json, place, problems);
+                                         alone.Flush();
                                        },
                                    .on_member =
                                        [&](std::string_view key, Cursor& json) {
                                          lists_devices |= key == "deviceProperties";
                                          ReadHeaderMember(key, json, header);
                                        },
-                                   .may_stay_open = true};
+                                   .may_stay_open = true,
+                                   .lane_count = thread_count,
+                                   .new_lane = [&] { return std::make_unique<EventLane>(visit); }};
   if (absl::Status status = json::ReadList(file, reader, problems); !status.ok()) return status;
   header.is_cut_short =
       CutCount(problems) > earlier_cut_count && (header.has_gpu || !lists_devices);

@@ -17,7 +17,7 @@ namespace opblame::parser::kineto {
 enum class Category : uint8_t {
   kOperator,  // Also an autograd node, a generated kernel's call or a compiled region.
   kAnnotation,
-  kPython,   // A frame or a module call.
+  kPython,   // A frame or a module call. A trace's calls of builtins are left out.
   kLine,     // The time that a frame spent on one line. `opblame profile` adds these.
   kRuntime,  // A call of the GPU's runtime or driver.
   kKernel,
@@ -28,6 +28,8 @@ enum class Category : uint8_t {
   kBackwardRange,  // Annotations that name a phase, which only other profilers need.
   kOptimizerRange,
 };
+
+inline constexpr size_t kCategoryCount = static_cast<size_t>(Category::kOptimizerRange) + 1;
 
 // Texts are as the file has them, and last until the next event. names.h decodes them.
 struct Event {
@@ -68,7 +70,8 @@ struct Header {
 bool IsTrace(const File& file);
 
 // Events come grouped by kind, and not in order of time. Fails only if the file cannot be read.
+// With several threads, `visit` is called on any of them, but for one event at a time, in order.
 absl::StatusOr<Header> ReadTrace(const File& file, const std::function<void(const Event&)>& visit,
-                                 Problems& problems);
+                                 Problems& problems, size_t thread_count = 1);
 
 }  // namespace opblame::parser::kineto

@@ -26,24 +26,17 @@ struct RawEvent : json::TraceEvent {
   std::string_view op_type, provider, inputs, outputs, input_bytes, output_bytes, weight_bytes;
 };
 
-void ReadArgument(std::string_view key, std::string_view value, RawEvent& raw) {
-  if (key == "op_name") raw.op_type = value;
-  if (key == "provider") raw.provider = value;
-  if (key == "input_type_shape") raw.inputs = value;
-  if (key == "output_type_shape") raw.outputs = value;
-  if (key == "activation_size") raw.input_bytes = value;
-  if (key == "output_size") raw.output_bytes = value;
-  if (key == "parameter_size") raw.weight_bytes = value;
-  if (key == "session") raw.session = value;
-  if (key == "rank") raw.rank = value;
-}
-
-RawEvent ReadEvent(Cursor& json) {
-  RawEvent raw;
-  json::ReadTraceEvent(json, raw, [&](std::string_view key, std::string_view value) {
-    ReadArgument(key, value, raw);
-  });
-  return raw;
+json::TraceEventReader ReaderOf(RawEvent& raw) {
+  return {raw,
+          {{"op_name", &raw.op_type},
+           {"provider", &raw.provider},
+           {"input_type_shape", &raw.inputs},
+           {"output_type_shape", &raw.outputs},
+           {"activation_size", &raw.input_bytes},
+           {"output_size", &raw.output_bytes},
+           {"parameter_size", &raw.weight_bytes},
+           {"session", &raw.session},
+           {"rank", &raw.rank}}};
 }
 
 int64_t CountIn(std::string_view text, int64_t most = int64_t{1} << 50) {
@@ -132,8 +125,10 @@ bool IsProfile(const File& file) {
 
 absl::StatusOr<Profile> ReadProfile(const File& file, Problems& problems) {
   ProfileReader profile(problems);
+  RawEvent raw;
+  json::TraceEventReader events = ReaderOf(raw);
   const json::ListReader reader = {"traceEvents", [&](Cursor& json, Place place) {
-                                     const RawEvent raw = ReadEvent(json);
+                                     events.Read(json);
                                      if (json.ok()) profile.Add(raw, place);
                                    }};
   if (absl::Status status = json::ReadList(file, reader, problems); !status.ok()) return status;

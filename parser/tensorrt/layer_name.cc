@@ -18,14 +18,6 @@ size_t PrefixLength(std::string_view text, std::initializer_list<std::string_vie
   return 0;
 }
 
-// Myelin ends its names in "_myl0_1".
-std::string_view WithoutMyelinMark(std::string_view name) {
-  const size_t mark = name.rfind("_myl");
-  const bool is_mark = mark != kNone && mark > 1 && mark + 4 < name.size() &&
-                       name.find_first_not_of("0123456789_", mark + 4) == kNone;
-  return is_mark ? name.substr(0, mark) : name;
-}
-
 // Splits at " + " and " || ", or in Myelin's names at "+", and opens "PWN(a, b)" and
 // "{ForeignNode[a...b]}".
 std::vector<std::string_view> SplitName(std::string_view name) {
@@ -137,6 +129,13 @@ std::vector<Member> Describe(const std::vector<std::string_view>& names) {
 }
 
 }  // namespace
+
+std::string_view WithoutMyelinMark(std::string_view name) {
+  const size_t mark = name.rfind("_myl");
+  const bool is_mark = mark != kNone && mark > 1 && mark + 4 < name.size() &&
+                       name.find_first_not_of("0123456789_", mark + 4) == kNone;
+  return is_mark ? name.substr(0, mark) : name;
+}
 
 std::vector<Member> MembersOfName(std::string_view name) { return Describe(SplitName(name)); }
 

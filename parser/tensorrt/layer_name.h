@@ -35,4 +35,7 @@ bool IsRange(std::string_view name);
 // of a module's path stay: "layer1.0.weight + Conv_22" gives "layer1.0.weight + Conv".
 std::string WithoutCounters(std::string_view name);
 
+// Myelin ends its names in a mark such as "_myl0_1", and so the last member of each has it.
+std::string_view WithoutMyelinMark(std::string_view name);
+
 }  // namespace opblame::parser::tensorrt

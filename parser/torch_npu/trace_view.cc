@@ -26,29 +26,20 @@ struct RawEvent : json::TraceEvent {
   Operator op;
 };
 
-void ReadArgument(std::string_view key, std::string_view value, RawEvent& raw) {
-  if (key == "Sequence number") raw.sequence = value;
-  if (key == "Fwd thread id") raw.forward_thread = value;
-  if (key == "Input Dims") raw.op.input_dims = value;
-  if (key == "Input type") raw.op.input_types = value;
-  if (key == "Call stack") raw.op.call_stack = value;
-  if (key == "correlation_id") raw.correlation = value;
-  if (key == "Task Type") raw.task_type = value;
-  if (key == "Model Id") raw.model = value;
-  if (key == "labels") raw.labels = value;
-  if (key == "count") raw.count = value;
-  if (key == "data_type") raw.data_type = value;
-  if (key == "level") raw.level = value;
-}
-
-// GCC would otherwise leave the comparisons with keys as calls.
-[[gnu::flatten]] RawEvent ReadEvent(Cursor& json) {
-  RawEvent raw;
-  json::ReadTraceEvent(json, raw, [&](std::string_view key, std::string_view value) {
-    ReadArgument(key, value, raw);
-  });
-  raw.op.name = raw.name;
-  return raw;
+json::TraceEventReader ReaderOf(RawEvent& raw) {
+  return {raw,
+          {{"Sequence number", &raw.sequence},
+           {"Fwd thread id", &raw.forward_thread},
+           {"Input Dims", &raw.op.input_dims},
+           {"Input type", &raw.op.input_types},
+           {"Call stack", &raw.op.call_stack},
+           {"correlation_id", &raw.correlation},
+           {"Task Type", &raw.task_type},
+           {"Model Id", &raw.model},
+           {"labels", &raw.labels},
+           {"count", &raw.count},
+           {"data_type", &raw.data_type},
+           {"level", &raw.level}}};
 }
 
 int64_t IntegerIn(std::string_view text, int64_t otherwise = 0) {
@@ -77,8 +68,10 @@ class TraceViewReader {
   absl::StatusOr<Profile> Read(const File& file) && {
     msprof::Capture& capture = listed_.capture();
     capture.name = file.name();
+    RawEvent raw;
+    json::TraceEventReader events = ReaderOf(raw);
     const json::ListReader reader = {"traceEvents", [&](Cursor& json, Place place) {
-                                       RawEvent raw = ReadEvent(json);
+                                       events.Read(json);
                                        if (json.ok()) Add(raw, place);
                                      }};
     if (absl::Status status = json::ReadList(file, reader, capture.problems); !status.ok())
@@ -115,6 +108,7 @@ class TraceViewReader {
                          (raw.category == "async_npu" || raw.category == "HostToDevice");
     if (raw.phase != "X" && !is_flow) return;
     const int64_t start_ns = json::Scaled(raw.start, 3).value_or(-1);
+    raw.op.name = raw.name;
     Call& call = raw.op.call = {static_cast<uint32_t>(IntegerIn(raw.thread)), start_ns, start_ns};
     if (!is_flow && call.is_valid()) call.end_ns += json::Scaled(raw.duration, 3).value_or(-1);
     if (!call.is_valid())

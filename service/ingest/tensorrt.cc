@@ -5,6 +5,7 @@
 
 #include "parser/onnx/members.h"
 #include "parser/tensorrt/engine.h"
+#include "parser/tensorrt/layer_name.h"
 #include "service/ingest/builder.h"
 #include "service/ingest/format.h"
 #include "service/ingest/onnx/models.h"
@@ -33,11 +34,6 @@ bool NamesNoNode(const tensorrt::Layer& layer) {
   return !layer.members_recorded && layer.name.starts_with("__myl_");
 }
 
-// The last member in a layer's name has Myelin's mark.
-std::string_view NodeNameOf(const tensorrt::Member& member) {
-  return std::string_view(member.name).substr(0, member.name.rfind("_myl"));
-}
-
 // A copy's name has the layer that it is made for.
 void LinkCopies(const std::vector<std::pair<const tensorrt::Layer*, NodeId>>& layers,
                 Builder& builder) {
@@ -61,7 +57,7 @@ class LayerMembers {
       : engine_(engine), flow_(model), builder_(builder) {
     for (const tensorrt::Layer& layer : engine.layers) {
       for (const tensorrt::Member& member : layer.members) {
-        const OnnxNode* node = flow_.Named(NodeNameOf(member));
+        const OnnxNode* node = flow_.Named(tensorrt::WithoutMyelinMark(member.name));
         if (node != nullptr && !IsRange(layer)) flow_.Take(*node);
       }
     }
@@ -94,7 +90,7 @@ class LayerMembers {
     const auto [found, is_new] = operators_.try_emplace(member.name);
     if (!is_new) return found->second;
     const std::string key = tensorrt::WithoutCounters(member.name);
-    if (const OnnxNode* node = flow_.Named(NodeNameOf(member))) {
+    if (const OnnxNode* node = flow_.Named(tensorrt::WithoutMyelinMark(member.name))) {
       return found->second =
                  onnx::AddOperator(*node, node->module.empty() ? member.module : node->module,
                                    engine_.name, key, builder_);
@@ -114,7 +110,7 @@ class LayerMembers {
     const OnnxNode* first = nullptr;
     const OnnxNode* last = nullptr;
     for (const tensorrt::Member& member : layer.members) {
-      const OnnxNode* node = flow_.Named(NodeNameOf(member));
+      const OnnxNode* node = flow_.Named(tensorrt::WithoutMyelinMark(member.name));
       if (node == nullptr || node->outputs.empty() || flow_.IsConstant(node->outputs[0])) continue;
       if (first == nullptr || node < first) first = node;
       if (&member != &layer.members.front() && (last == nullptr || node > last)) last = node;
@@ -140,7 +136,8 @@ const parser::onnx::Model* ModelOf(const tensorrt::Engine& engine,
   if (models.empty()) return nullptr;
   std::vector<std::string_view> names;
   for (const tensorrt::Layer& layer : engine.layers) {
-    for (const tensorrt::Member& member : layer.members) names.push_back(NodeNameOf(member));
+    for (const tensorrt::Member& member : layer.members)
+      names.push_back(tensorrt::WithoutMyelinMark(member.name));
   }
   return onnx::BestModel(models, false, names, "");
 }

@@ -14,6 +14,7 @@
 #include "parser/archive/archive.h"
 #include "parser/io/text.h"
 #include "parser/json/list_reader.h"
+#include "parser/json/trace_event.h"
 #include "parser/layout/doc_json.h"
 #include "parser/layout/tree_json.h"
 #include "parser/lock/lock.h"
@@ -97,6 +98,28 @@ void ReadJsonValue(parser::json::Cursor& json, int depth) {
   }
 }
 
+// Each object is read by a reader that has seen those before it, and by a new one.
+void CheckTemplates(std::string_view text) {
+  struct Reader {
+    auto Read(std::string_view text) {
+      parser::json::Cursor json(text);
+      reader.Read(json);
+      return std::tuple(json.ok(), json.met_damage(), json.position(), event.phase, event.category,
+                        event.name, event.process, event.start, event.id, dims);
+    }
+    parser::json::TraceEvent event;
+    std::string_view dims;
+    parser::json::TraceEventReader reader{event, {{"Input Dims", &dims}}};
+  };
+  Reader taught;
+  size_t start = text.find('{');
+  for (int count = 0; start != text.npos && count < 64;
+       start = text.find('{', start + 1), ++count) {
+    Require(taught.Read(text.substr(start)) == Reader().Read(text.substr(start)),
+            "a template gives what parsing does");
+  }
+}
+
 void ReadJson(Files files) {
   const std::vector<char> bytes = BytesOf(files[0]);
   parser::json::Cursor whole({bytes.data(), bytes.size()});
@@ -111,6 +134,7 @@ void ReadJson(Files files) {
       "traceEvents", [](auto& json, parser::Place) { ReadJsonValue(json, 0); },
       [](std::string_view, auto& json) { json.Strings(); }};
   ReadList(files[0], reader, problems).IgnoreError();
+  CheckTemplates({bytes.data(), bytes.size()});
 }
 
 void DecodeHloProto(Files files) {

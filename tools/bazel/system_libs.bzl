@@ -21,6 +21,7 @@ _LIBRARIES = {
     "gtest": ["gmock"],
     "gtest_main": ["gmock_main"],
     "icu": ["icu-uc"],
+    "isal": ["libisal"],
     "md": ["libmd"],
     "prometheus": ["prometheus-cpp-core", "prometheus-cpp-pull"],
     "protobuf": ["protobuf"],

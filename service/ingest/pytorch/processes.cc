@@ -244,13 +244,33 @@ absl::StatusOr<std::deque<Process>> ReadNsight(const parser::File& file, Collect
 
 }  // namespace
 
+void SortByStart(std::deque<Execution>& executions) {
+  if (std::ranges::is_sorted(executions, {}, [](const auto& at) { return at.work.start_ns; }))
+    return;
+  // Executions are large, so their places are sorted, and then each is moved once.
+  std::vector<std::pair<int64_t, size_t>> order;
+  order.reserve(executions.size());
+  for (const Execution& execution : executions)
+    order.emplace_back(execution.work.start_ns, order.size());
+  std::ranges::stable_sort(order, {}, &std::pair<int64_t, size_t>::first);
+  for (size_t first = 0; first < order.size(); ++first) {
+    if (order[first].second == first) continue;
+    const Execution displaced = executions[first];
+    size_t to = first;
+    for (size_t from; (from = std::exchange(order[to].second, to)) != first; to = from)
+      executions[to] = executions[from];
+    executions[to] = displaced;
+  }
+}
+
 absl::StatusOr<std::deque<Process>> ReadProcesses(const parser::File& file, Vocabulary& vocabulary,
-                                                  parser::Problems& problems) {
+                                                  parser::Problems& problems, size_t thread_count) {
   Collector collector(vocabulary);
   if (parser::nsight::IsExport(file)) return ReadNsight(file, std::move(collector), problems);
   ASSIGN_OR_RETURN(
       const parser::kineto::Header header,
-      parser::kineto::ReadTrace(file, [&](const Event& event) { collector.Add(event); }, problems));
+      parser::kineto::ReadTrace(
+          file, [&](const Event& event) { collector.Add(event); }, problems, thread_count));
   std::deque<Process> processes = std::move(collector).Finish(header);
   if (processes.empty()) processes.push_back({header});
   return processes;

@@ -30,6 +30,9 @@ struct Execution {
   trace::Arithmetic arithmetic;
 };
 
+// Those that start together keep their order.
+void SortByStart(std::deque<Execution>& executions);
+
 struct Process {
   parser::kineto::Header header;  // With its own rank.
   std::string id;                 // As the trace has it.
@@ -49,6 +52,6 @@ struct Process {
 };
 
 absl::StatusOr<std::deque<Process>> ReadProcesses(const parser::File& file, Vocabulary& vocabulary,
-                                                  parser::Problems& problems);
+                                                  parser::Problems& problems, size_t thread_count);
 
 }  // namespace opblame::ingest::pytorch

@@ -15,6 +15,7 @@
 #include "service/ingest/format.h"
 #include "service/ingest/pytorch/kernel_nodes.h"
 #include "service/ingest/pytorch/replays.h"
+#include "service/ingest/pytorch/traces.h"
 #include "service/status_macros.h"
 
 namespace opblame::ingest {
@@ -62,17 +63,19 @@ class Importer {
   Importer(const parser::inductor::Log& log, Builder& builder)
       : builder_(builder), vocabulary_(builder.run().stacks), nodes_(log, vocabulary_, builder) {}
 
-  absl::Status Read(const parser::File& file) {
-    ASSIGN_OR_RETURN(std::deque<Process> processes,
-                     ReadProcesses(file, vocabulary_, builder_.run().problems));
-    const bool is_merged = processes.size() > 1;
-    if (processes[0].is_from_nsight) {
+  absl::Status Read(std::span<const parser::File> files) {
+    return ReadTraces(files, vocabulary_, builder_.run(),
+                      std::bind_front(&Importer::AddTrace, this));
+  }
+
+  void AddTrace(const parser::File& file, std::deque<Recording> recordings) {
+    const bool is_merged = recordings.size() > 1;
+    if (recordings[0].process.is_from_nsight) {
       builder_.run().format = "nsight";
-      if (is_merged) builder_.run().parts.push_back(PartOf(file, processes[0]));
+      if (is_merged) builder_.run().parts.push_back(PartOf(file, recordings[0].process));
     }
-    for (; !processes.empty(); processes.pop_front()) {
-      Recording recording =
-          JoinWork(file.name(), std::move(processes.front()), vocabulary_, builder_.run().stacks);
+    for (; !recordings.empty(); recordings.pop_front()) {
+      Recording& recording = recordings.front();
       // A server captures its graphs long before they are profiled.
       if (!is_merged && (recording.captures.empty() || !recording.replays.empty()))
         builder_.run().parts.push_back(PartOf(file, recording.process));
@@ -84,7 +87,6 @@ class Importer {
         waiting_.push_back(std::move(recording));
       }
     }
-    return absl::OkStatus();
   }
 
   void Finish() {
@@ -158,9 +160,7 @@ class Importer {
     nodes_.Assign(recording);
     Check(recording);
     std::deque<Execution>& executions = recording.process.executions;
-    const auto start_of = [](const Execution& at) { return at.work.start_ns; };
-    if (!std::ranges::is_sorted(executions, {}, start_of))
-      std::ranges::stable_sort(executions, {}, start_of);
+    SortByStart(executions);
     trace::Aggregator aggregator(std::move(recording.steps),
                                  {recording.host_states.get(), builder_.keeps_events()});
     const trace::Interval host_time = recording.process.host_time;
@@ -280,7 +280,7 @@ absl::StatusOr<Run> Read(std::span<const parser::File> files) {
                                    .is_log = true});
   }
   Importer importer(log, builder);
-  for (const parser::File& file : traces) RETURN_IF_ERROR(importer.Read(file));
+  RETURN_IF_ERROR(importer.Read(traces));
   importer.Finish();
   return std::move(builder).Finish(files[0].name());
 }

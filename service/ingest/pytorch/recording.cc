@@ -1,6 +1,7 @@
 #include "service/ingest/pytorch/recording.h"
 
 #include <algorithm>
+#include <future>
 #include <optional>
 #include <span>
 #include <utility>
@@ -30,12 +31,20 @@ class WorkIndex {
   }
   void Sort() { std::ranges::sort(entries_); }
 
-  std::span<const Entry> Find(uint32_t id) const {
-    return std::ranges::equal_range(entries_, id, {}, &Entry::id);
+  std::span<const Entry> Find(uint32_t id) {
+    // Ids mostly come in order, so the last answer is the place to start.
+    constexpr size_t kNear = 4;
+    std::span<const Entry> range = entries_;
+    if (last_ + kNear < range.size() && range[last_].id < id && id < range[last_ + kNear].id)
+      range = range.subspan(last_, kNear);
+    const std::span<const Entry> found = std::ranges::equal_range(range, id, {}, &Entry::id);
+    if (!found.empty()) last_ = found.data() - entries_.data();
+    return found;
   }
 
  private:
   std::vector<Entry> entries_;
+  size_t last_ = 0;
 };
 
 // Where operators ran. It tells a Python function that only calls them from one that also does
@@ -74,9 +83,13 @@ class WorkJoiner {
  public:
   WorkJoiner(Recording& recording, const Vocabulary& vocabulary)
       : recording_(recording), executions_(recording.process.executions), vocabulary_(vocabulary) {
-    std::ranges::stable_sort(executions_, {}, [](const Execution& at) { return at.work.start_ns; });
-    for (uint32_t i = 0; i < executions_.size(); ++i) by_launch_.Add(executions_[i].correlation, i);
-    by_launch_.Sort();
+    constexpr size_t kWorthAThread = 10'000;
+    const std::launch policy = executions_.size() > kWorthAThread
+                                   ? std::launch::async | std::launch::deferred
+                                   : std::launch::deferred;
+    std::future<void> indexing = std::async(policy, [this] { IndexExecutions(); });
+    recording.process.host.Sort(vocabulary.types());
+    indexing.get();
     Survey();
     if (recording.is_on_cpu && recording.process.has_lines) TimeOperators();
   }
@@ -115,6 +128,12 @@ class WorkJoiner {
     uint32_t graph_run = kNoGraphRun;
     uint32_t last_call = 0;
   };
+
+  void IndexExecutions() {
+    SortByStart(executions_);
+    for (uint32_t i = 0; i < executions_.size(); ++i) by_launch_.Add(executions_[i].correlation, i);
+    by_launch_.Sort();
+  }
 
   void Survey() {
     bool uses_device = !executions_.empty() || recording_.process.has_other_device_work;

@@ -1,6 +1,7 @@
 #include "service/ingest/pytorch/vocabulary.h"
 
 #include <array>
+#include <utility>
 
 #include <absl/strings/str_split.h>
 
@@ -52,46 +53,54 @@ trace::SpanType TypeOfRuntimeCall(kineto::RuntimeKind kind) {
 }  // namespace
 
 NameId Vocabulary::NameOf(std::string_view raw) {
-  if (const auto known = names_by_key_.find(raw); known != names_by_key_.end())
+  if (const auto known = name_ids_.find({raw.data(), raw.size()}); known != name_ids_.end())
     return known->second;
   collective_kernels_.push_back(
       kineto::IsCollectiveKernel(names_.emplace_back(kineto::DecodeName(raw))));
-  return names_by_key_[keys_.emplace_back(raw)] = names_.size() - 1;
+  return name_ids_[raw_names_.emplace_back(raw)] = names_.size() - 1;
+}
+
+std::vector<NameId> Vocabulary::ImportNames(const Vocabulary& other) {
+  std::vector<NameId> ids;
+  ids.reserve(other.raw_names_.size());
+  for (const std::string& raw : other.raw_names_) ids.push_back(NameOf(raw));
+  return ids;
 }
 
 uint32_t Vocabulary::TypeOf(const kineto::Event& event) {
-  // A builtin's name has its object's address, so few are alike.
-  if (event.category == Category::kPython && event.name.starts_with("<built-in"))
+  if (event.category == Category::kPython && kineto::IsBuiltin(event.name))
     return trace::kNoSpanType;
-  key_.assign(1, static_cast<char>(event.category))
-      .append(event.name)
-      .append(1, '"')
-      .append(event.kernel);
-  const size_t plain_size = key_.size();
-  key_.append(event.input_dims).append(event.input_types);
+  auto& ids = type_ids_[static_cast<size_t>(event.category)];
   const std::string_view values =
       !event.input_values.empty() && NeedsValues(event.name) ? event.input_values : "";
-  key_.append(values);
-  auto known = types_by_key_.find(key_);
-  if (known == types_by_key_.end() && shape_bytes_ > kMaxShapeBytes) {
-    key_.resize(plain_size);
-    known = types_by_key_.find(key_);
+  size_t shape_size = event.input_dims.size() + event.input_types.size() + values.size();
+  absl::string_view key(event.name.data(), event.name.size());
+  if (shape_size + event.kernel.size() > 0) {
+    key_.assign(event.name).push_back('"');
+    key =
+        key_.append(event.kernel).append(event.input_dims).append(event.input_types).append(values);
   }
-  if (known != types_by_key_.end()) return known->second;
+  auto known = ids.find(key);
+  if (known == ids.end() && shape_bytes_ > kMaxShapeBytes) {
+    key.remove_suffix(std::exchange(shape_size, 0));
+    known = ids.find(key);
+  }
+  if (known != ids.end()) return known->second;
+  if (shape_size > 0) shape_bytes_ += key.size();
+  return ids[key] = AddType(event, values, shape_size > 0);
+}
 
-  uint32_t& id =
-      types_by_key_.try_emplace(keys_.emplace_back(key_), trace::kNoSpanType).first->second;
+uint32_t Vocabulary::AddType(const kineto::Event& event, std::string_view values, bool has_shapes) {
   trace::SpanType type;
   Meaning meaning;
   if (event.category == Category::kPython || event.category == Category::kLine) {
-    if (!DescribePython(kineto::DecodeName(event.name), event.category, type)) return id;
+    if (!DescribePython(kineto::DecodeName(event.name), event.category, type))
+      return trace::kNoSpanType;
   } else if (event.category == Category::kRuntime) {
     meaning.runtime = kineto::KindOfRuntimeCall(event.name);
     type = TypeOfRuntimeCall(meaning.runtime);
     if (!event.kernel.empty()) meaning.kernel = NameOf(event.kernel);
   } else {
-    const bool has_shapes = key_.size() > plain_size;
-    if (has_shapes) shape_bytes_ += key_.size();
     DescribeHost(event,
                  has_shapes ? kineto::ParseInputs(event.input_dims, event.input_types, values)
                             : std::vector<kineto::Input>(),
@@ -99,7 +108,7 @@ uint32_t Vocabulary::TypeOf(const kineto::Event& event) {
   }
   types_.push_back(type);
   meanings_.push_back(meaning);
-  return id = types_.size() - 1;
+  return types_.size() - 1;
 }
 
 uint32_t Vocabulary::TypeOfCaller(std::string_view call_stack) {

@@ -1,6 +1,7 @@
 // The distinct names of a profile's events, each read once.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -43,6 +44,8 @@ class Vocabulary {
   // For the innermost line of the user's in an event's own `call_stack`, if there is one.
   uint32_t TypeOfCaller(std::string_view call_stack);
   NameId NameOf(std::string_view raw);
+  // The id here of each name there.
+  std::vector<NameId> ImportNames(const Vocabulary& other);
 
   std::span<const trace::SpanType> types() const { return types_; }
   const Meaning& meaning(uint32_t type) const { return meanings_[type]; }
@@ -52,6 +55,7 @@ class Vocabulary {
   bool is_collective_kernel(NameId id) const { return collective_kernels_[id]; }
 
  private:
+  uint32_t AddType(const parser::kineto::Event& event, std::string_view values, bool has_shapes);
   bool DescribePython(std::string_view name, parser::kineto::Category category,
                       trace::SpanType& type);
   void DescribeHost(const parser::kineto::Event& event,
@@ -63,9 +67,10 @@ class Vocabulary {
   std::vector<Meaning> meanings_;
   std::deque<std::string> names_;
   std::vector<bool> collective_kernels_;  // By name.
-  std::deque<std::string> keys_;          // Owns those of the tables.
-  absl::flat_hash_map<std::string_view, uint32_t> types_by_key_;
-  absl::flat_hash_map<std::string_view, NameId> names_by_key_;
+  std::deque<std::string> raw_names_;
+  absl::flat_hash_map<absl::string_view, NameId> name_ids_;
+  // By category. The key is the name, and then any kernel and shapes.
+  std::array<absl::flat_hash_map<std::string, uint32_t>, parser::kineto::kCategoryCount> type_ids_;
   absl::flat_hash_map<std::string, uint32_t> callers_;
   size_t shape_bytes_ = 0;
   std::string key_;

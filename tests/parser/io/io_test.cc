@@ -53,6 +53,25 @@ TEST(TextTest, ByteOrderMarksChangeNothing) {
               FailsWith(absl::StatusCode::kInvalidArgument, "f: byte 4"));
 }
 
+// As bgzip writes them. Some header must lie across the end of any buffer.
+TEST(TextTest, UndoesThousandsOfGzipMembersWithLongHeaders) {
+  // A stored block of "abc", with a name and an extra field of 200 bytes each.
+  const std::string member = "\x1F\x8B\x08\x0C\0\0\0\0\0\x03\xC8\0"s + std::string(400, 'n') +
+                             "\0\x01\x03\0\xFC\xFF"
+                             "abc"
+                             "\xC2\x41\x24\x35\x03\0\0\0"s;
+  std::string gzipped;
+  std::string text;
+  for (int i = 0; i < 5000; ++i) {
+    gzipped += member;
+    text += "abc";
+  }
+  EXPECT_EQ(Unwrap(ReadText(File::InMemory("f", gzipped + std::string(512, '\0')))), text);
+  gzipped[gzipped.size() - 9] = 'x';
+  EXPECT_THAT(ReadText(File::InMemory("f", gzipped)),
+              FailsWith(absl::StatusCode::kDataLoss, "the gzip data is damaged"));
+}
+
 TEST(TextTest, UndoesGzipAndNamesItsDamage) {
   // Python's gzip.compress(b"ab" * 50).
   const std::string gzipped =

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "parser/json/list_reader.h"
+#include "parser/json/trace_event.h"
 #include "tests/support/status_matchers.h"
 
 namespace opblame::parser::json {
@@ -162,6 +163,135 @@ TEST_F(ReadListTest, DoesNotScanToTheEndForEachOfManyUnclosedElements) {
 TEST_F(ReadListTest, KeepsWhatPrecedesACut) {
   EXPECT_THAT(Ids(R"({"list": [{"id": 1}, {"id": 2, "in": {"x": 3)"), ElementsAre(1));
   EXPECT_THAT(problems.list(), ElementsAre(Field(&Problem::kind, "cut_off")));
+}
+
+// Each element's text, and then each problem.
+std::vector<std::string> Transcript(const std::string& text, size_t lane_count,
+                                    size_t* count_in_lanes = nullptr) {
+  struct Lane : ListReader::Lane {
+    Lane(std::vector<std::string>& all, size_t* count) : all(all), count(count) {}
+    void Read(Cursor& json, Place place, Problems&) override {
+      std::string line = std::to_string(*place.offset);
+      json.ForEachLooseMember([&](std::string_view) { line += json.Loose(); });
+      if (json.ok()) held.push_back(line);
+    }
+    void Flush() override {
+      if (count != nullptr) *count += held.size();
+      for (std::string& line : std::exchange(held, {})) all.push_back(std::move(line));
+    }
+    std::vector<std::string>& all;
+    size_t* count;
+    std::vector<std::string> held;
+  };
+  std::vector<std::string> all;
+  Problems problems;
+  Lane alone(all, nullptr);
+  const ListReader reader = {
+      .key = "list",
+      .on_element =
+          [&](Cursor& json, Place place) {
+            alone.Read(json, place, problems);
+            alone.Flush();
+          },
+      .on_member = [&](std::string_view key, Cursor&) { all.emplace_back(key); },
+      .lane_count = lane_count,
+      .new_lane = [&] { return std::make_unique<Lane>(all, count_in_lanes); }};
+  EXPECT_THAT(ReadList(File::InMemory("f", text), reader, problems), testing::IsOk());
+  for (const Problem& problem : problems.list())
+    all.push_back(fmt::format("{} {} at {}", problem.count, problem.kind, *problem.offset));
+  return all;
+}
+
+// Of about a kilobyte each.
+std::string Elements(int count, std::string_view last_member = R"("ts": 1)") {
+  std::string text;
+  for (int id = 0; id < count; ++id)
+    text +=
+        fmt::format(R"({{"id": {}, "pad": "{:>{}}", {}}},)", id, "", 990 + id % 37, last_member);
+  return text;
+}
+
+TEST(LanesTest, ReadMostOfALongListInOrder) {
+  const std::string text =
+      R"({"list": [)" + Elements(8000) + R"(], "after": [{"a": 1}, {"a": 2}]})";
+  size_t count_in_lanes = 0;
+  const std::vector<std::string> lines = Transcript(text, 3, &count_in_lanes);
+  ASSERT_EQ(lines.size(), 8001);
+  EXPECT_EQ(lines.back(), "after");
+  EXPECT_GT(count_in_lanes, 5000);
+  EXPECT_TRUE(lines == Transcript(text, 1));
+}
+
+TEST(LanesTest, GiveWhatOneThreadDoesWhateverIsInTheWay) {
+  const std::string start = R"({"list": [)" + Elements(3000);
+  const std::string end = Elements(2500) + "]}";
+  const std::pair<std::string_view, std::string> cases[] = {
+      {"inner objects", start + Elements(2000, R"("in": [{"a": 1}, {"a": 2}])") + end},
+      {"braces in a string", start + Elements(2000, R"("s": "}, {", "t": 1)") + end},
+      {"a stray quote", start + R"({"id": "a"b", "ts": 2},)" + end},
+      {"a lost brace", start + R"({"id": 1, )" + end},
+      {"a number", start + "7, " + end},
+      {"a huge element", start + R"({"id": ")" + std::string(3 << 20, 'x') + "\"}," + end},
+      {"a cut", start + Elements(1500) + R"({"id": 1, "pa)"}};
+  for (const auto& [name, text] : cases)
+    EXPECT_TRUE(Transcript(text, 3) == Transcript(text, 1)) << name;
+}
+
+// The fields of the first event in `text`, and the bytes that it takes.
+class EventFields {
+ public:
+  std::string Of(const std::string& event) {
+    const std::string text = event + ",\n" + std::string(100, ' ');
+    Cursor json(text);
+    reader_.Read(json);
+    if (!json.ok()) return "bad";
+    return fmt::format("{}|{}|{}|{}|{}|{} {}{}", event_.phase, event_.category, event_.name,
+                       event_.start, dims_, rank_, json.position(), json.met_damage() ? "!" : "");
+  }
+
+ private:
+  TraceEvent event_;
+  std::string_view dims_, rank_;
+  TraceEventReader reader_{event_, {{"dims", &dims_}, {"rank", &rank_}}};
+};
+
+TEST(TraceEventReaderTest, KeepsNothingOfAnEarlierEvent) {
+  const std::string full = R"({"ph": "X", "cat": "op", "name": "mm", "args": {"rank": 3}})";
+  EventFields fields;
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_EQ(fields.Of(full), "X|op|mm|||3 59");
+    EXPECT_EQ(fields.Of(R"({"ph": "s", "ts": 1.5})"), "s|||1.5|| 22");
+    EXPECT_EQ(fields.Of(R"({"ph": "X", "cat": "op", "name": "a\"b", "args": {}})"),
+              R"(X|op|a\"b||| 52)");
+  }
+}
+
+// A new reader has no template, and so parses.
+TEST(TraceEventReaderTest, ReadsEveryChangeOfAKnownEventAsIfItWereNew) {
+  const std::string known =
+      R"({"ph": "X", "cat": "op", "name": "a name that is longer than one block of bytes", )"
+      R"("ts": 1234567890123.456, "other": null, "args": {"dims": [[8, 1024], [], ["]", {"a": 1}], )"
+      R"([4096, 1024, 7]], "rank": 12}})";
+  EventFields taught;
+  for (size_t place = 0; place < known.size(); ++place) {
+    for (const char byte : std::string_view("\"\\[]{},: \n7e+E\xff")) {
+      for (const size_t replaced : {0, 1}) {
+        const std::string changed = std::string(known).replace(place, replaced, 1, byte);
+        taught.Of(known);
+        ASSERT_EQ(taught.Of(changed), EventFields().Of(changed)) << changed;
+      }
+    }
+  }
+}
+
+TEST(ScaledTest, IsExactForEveryCountOfDigits) {
+  int64_t value = 0;
+  for (int count = 1; count <= 15; ++count) {
+    value = value * 10 + count % 10;
+    EXPECT_EQ(Scaled(std::to_string(value), 0), value);
+    EXPECT_EQ(Scaled(std::to_string(value) + ".25", 3), value * 1000 + 250);
+    EXPECT_EQ(Scaled(std::to_string(value) + ":2345678", 3), std::nullopt);
+  }
 }
 
 }  // namespace
