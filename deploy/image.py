@@ -32,7 +32,7 @@ def _add_certificates(root: Path) -> list[system.Package]:
 
 
 def _fill(root: Path, binary: Path) -> None:
-    tree.add_binary(root / "usr", binary)
+    tree.add_binary(root / "usr/bin", binary)
     bundled = {*_add_libraries(root, binary), *_add_certificates(root)}
     tree.add_licences(root / "usr", bundled)
     # Where vulnerability scanners look for the packages of an image that has no dpkg.

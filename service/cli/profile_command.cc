@@ -151,11 +151,13 @@ class Profile final : public Command {
     std::map<std::string, std::string> variables = {
         {"PYTHONPATH",
          absl::StrCat((folder / kRecorderFolder).string(), others.empty() ? "" : ":", others)},
-        {"OPBLAME_BINARY", fs::read_symlink("/proc/self/exe", error)},
         {"OPBLAME_PROFILE_OUT", folder},
         {"OPBLAME_PROFILE_STEPS", std::to_string(step_count_.value_or(kDefaultStepCount))},
         {"OPBLAME_PROFILE_WARMUP", std::to_string(warmup_count_.value_or(kDefaultWarmupCount))},
         {"OPBLAME_PROFILE_STOP", stops_ ? "1" : "0"}};
+    // A package's launcher has named itself, since this process may be that of its loader.
+    if (Variable("OPBLAME_BINARY").empty())
+      variables["OPBLAME_BINARY"] = fs::read_symlink("/proc/self/exe", error);
     // Or PyTorch's profiler announces each start and stop.
     if (Variable("KINETO_LOG_LEVEL").empty()) variables["KINETO_LOG_LEVEL"] = "6";
     return variables;

@@ -38,7 +38,7 @@ def build(binary: Path, folder: Path) -> Path:
     package = folder / f"opblame_{version}_{architecture}.deb"
     with tree.staging_folder() as stage:
         root = stage / "debian/opblame"
-        installed = tree.add_binary(root / "usr", binary)
+        installed = tree.add_binary(root / "usr/bin", binary)
         tree.add_manuals(root / "usr", binary)
         tree.add_licences(root / "usr")
         notice = (system.PROJECT / "NOTICE").read_text()

@@ -11,6 +11,7 @@ PROJECT = Path(__file__).parents[2]
 # The PostgreSQL store loads this with dlopen, so ldd does not list it.
 LIBPQ = "libpq.so.5"
 LIBPQ_PACKAGE = "libpq5"
+GLIBC_PACKAGE = "libc6"
 
 
 @dataclass(frozen=True, order=True)
@@ -54,9 +55,20 @@ def _owners(paths: list[Path]) -> dict[Path, Package]:
     return {path: by_name[names[ending]] for path, ending in endings.items()}
 
 
+def _files(package: str) -> list[Path]:
+    return [Path(row) for row in output("dpkg", "-L", f"{package}:{architecture()}").splitlines()]
+
+
+def glibc_libraries() -> list[Path]:
+    """The loader, the C library and its lesser parts."""
+    files = _files(GLIBC_PACKAGE)
+    [folder] = [path.parent for path in files if path.name == "libc.so.6"]
+    return [path for path in files if path.parent == folder and path.match("*.so.*")]
+
+
 def shared_libraries(binary: Path) -> dict[Path, Package]:
     """Every library that `binary` may load, the loader too, and the package that it is from."""
-    [libpq] = [row for row in output("dpkg", "-L", LIBPQ_PACKAGE).split() if row.endswith(LIBPQ)]
+    [libpq] = [str(path) for path in _files(LIBPQ_PACKAGE) if path.name == LIBPQ]
     listed = output("ldd", binary, libpq)
     if missing := re.findall(r"(\S+) => not found", listed):
         raise SystemExit(f"{binary} needs libraries that are missing: {', '.join(missing)}")

@@ -7,7 +7,7 @@ import platform
 import sys
 from pathlib import Path
 
-from tools.release import tree
+from tools.release import portable, tree
 from tools.release.manual import read_version
 
 
@@ -15,7 +15,7 @@ def build(binary: Path, folder: Path) -> Path:
     name = f"opblame-{read_version(binary)}-linux-{platform.machine()}"
     with tree.staging_folder() as stage:
         prefix = stage / name
-        tree.add_licences(prefix, tree.add_portable_binary(prefix, binary))
+        portable.add_binary(prefix, binary)
         tree.add_manuals(prefix, binary)
         archive = folder / f"{name}.tar.gz"
         tree.write_tar(archive, stage, name)

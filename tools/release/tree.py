@@ -43,23 +43,11 @@ def write_tar(archive: Path, folder: Path, member: str = ".") -> None:
     system.output("tar", "-cf", archive, *options, "-C", folder, member)
 
 
-def add_binary(prefix: Path, binary: Path) -> Path:
-    installed = prefix / "bin/opblame"
+def add_binary(folder: Path, binary: Path) -> Path:
+    installed = folder / "opblame"
     write(installed, binary, 0o755)
     system.output("strip", installed)
     return installed
-
-
-def add_portable_binary(prefix: Path, binary: Path) -> list[system.Package]:
-    """With its own copy of each library but glibc. Returns the packages that those are from."""
-    libraries = system.shared_libraries(binary)
-    bundled = {path: owner for path, owner in libraries.items() if owner.source != "glibc"}
-    # Unlike RUNPATH, the older RPATH also holds for the libraries' own dependencies.
-    rpath = "$ORIGIN/../lib/opblame"
-    system.output("patchelf", "--force-rpath", "--set-rpath", rpath, add_binary(prefix, binary))
-    for path in bundled:
-        write(prefix / "lib/opblame" / path.name, path)
-    return list(bundled.values())
 
 
 def add_manuals(prefix: Path, binary: Path) -> None:

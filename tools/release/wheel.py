@@ -7,7 +7,7 @@ import platform
 import sys
 from pathlib import Path
 
-from tools.release import system, tree
+from tools.release import portable, system, tree
 from tools.release.manual import read_version
 
 _METADATA = """\
@@ -27,15 +27,14 @@ _ENTRY_POINTS = "[console_scripts]\nopblame = opblame.__main__:main\n"
 
 def build(binary: Path, folder: Path) -> Path:
     version = read_version(binary)
-    libc = platform.libc_ver()[1].replace(".", "_")
-    tag = f"py3-none-manylinux_{libc}_{platform.machine()}"
+    major, minor = portable.GLIBC
+    tag = f"py3-none-manylinux_{major}_{minor}_{platform.machine()}"
     with tree.staging_folder() as stage:
         sources = system.PROJECT / "python"
         for file in (sources / "opblame").rglob("*.py"):
             tree.write(stage / file.relative_to(sources), file)
         tree.write(stage / "opblame/py.typed", "")
-        native = stage / "opblame/_native"
-        tree.add_licences(native, tree.add_portable_binary(native, binary))
+        portable.add_binary(stage / "opblame/_native", binary)
         info = stage / f"opblame-{version}.dist-info"
         readme = (system.PROJECT / "README.md").read_text("utf-8")
         tree.write(info / "METADATA", _METADATA.format(version=version) + readme)
