@@ -35,6 +35,8 @@ if is_tested tests/recorder && [[ $targets != *--config=[at]san* ]]; then
 fi
 if is_tested tests/install; then
   apt_install_for package tests/install
+  conda_install old-host pip python=3.10 sysroot_linux-64=2.28 ||
+    echo "dev: without micromamba there is no old glibc; its tests are skipped" >&2
 fi
 
 events=$(mktemp)

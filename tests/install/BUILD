@@ -26,9 +26,35 @@ filegroup(
             "local",
             "manual",
         ],
-        "packages_test": [],
     }.items()
 ]
+
+command_test(
+    name = "packages_test",
+    timeout = "long",
+    srcs = [
+        "hosts_test.py",
+        "packages_test.py",
+    ],
+    data = [
+        "conftest.py",
+        "hosts.py",
+        ":helpers",
+        "//examples/aoa",
+        "//examples/ascend",
+        "//examples/eager",
+        "//examples/inductor",
+        "//examples/jax",
+        "//tools/release",
+    ],
+    tags = [
+        # Bazel cannot see that the old glibc has been installed, and would keep a skipped result.
+        "external",
+        # Under root, PostgreSQL must become another user, which the sandbox does not have.
+        "no-sandbox",
+        "packaging",
+    ],
+)
 
 # It runs Bazel on the checkout itself, which it finds by following its own link.
 command_test(

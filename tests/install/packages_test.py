@@ -1,4 +1,4 @@
-"""The wheel, the tarball and the .deb. minimal_debian_test.py also installs the last two."""
+"""What the wheel, the tarball and the .deb hold."""
 
 import os
 import re
@@ -9,18 +9,10 @@ from pathlib import Path
 import pytest
 
 from tests.install.programs import output
-from tools.release import deb, system, tarball, wheel
+from tools.release import deb, system
 
 BINARY = Path(os.environ["OPBLAME"])
 EXAMPLE = "examples/ascend"
-
-
-@pytest.fixture(scope="module")
-def unpacked_tarball(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tarball")
-    archive = tarball.build(BINARY, folder)
-    output("tar", "-xf", archive, "-C", folder)
-    return folder / archive.name.removesuffix(".tar.gz")
 
 
 @pytest.fixture(scope="module")
@@ -28,29 +20,6 @@ def unpacked_deb(tmp_path_factory):
     folder = tmp_path_factory.mktemp("deb")
     output("dpkg-deb", "--raw-extract", deb.build(BINARY, folder), folder / "root")
     return folder / "root/usr"
-
-
-@pytest.fixture
-def with_only_libc(unpacked_tarball, tmp_path):
-    """Runs the tarball's binary in a root that has the C library and nothing else."""
-    options = ["--ro-bind", unpacked_tarball, "/opt/opblame", "--bind", tmp_path, "/tmp"]
-    options += ["--symlink", "/opt/opblame/bin/opblame", "/bin/opblame", "--proc", "/proc"]
-    for path, package in system.shared_libraries(BINARY).items():
-        if package.name == "libc6":
-            options += ["--ro-bind", path, path]
-    command = ["bwrap", "--unshare-all", *options, "--chdir", "/tmp", "/bin/opblame"]
-    return lambda *arguments, status=0: output(*command, *arguments, status=status)
-
-
-def test_the_tarball_needs_only_the_c_library(with_only_libc, opblame, tmp_path):
-    shutil.make_archive(tmp_path / "profile", "xztar", shutil.copytree(EXAMPLE, tmp_path / "a"))
-    with_only_libc("import", "profile.tar.xz", "--name", "a", "--db", "runs.db")
-    assert with_only_libc("blame", "run:a", "--db", "runs.db") == opblame.text("blame", EXAMPLE)
-
-
-def test_the_tarball_can_load_libpq(with_only_libc):
-    message = with_only_libc("runs", "--db", "postgresql://a@/a?host=/tmp", status=2)
-    assert "/tmp/.s.PGSQL.5432" in message  # Only libpq knows this name.
 
 
 def test_the_deb_depends_on_all_that_it_loads(unpacked_deb):
@@ -79,18 +48,20 @@ def test_each_bundled_library_has_its_notice(unpacked_tarball):
     notices = unpacked_tarball / "share/doc/opblame/third-party"
     owners = {path.name: owner for path, owner in system.shared_libraries(BINARY).items()}
     sources = (notices / "SOURCES").read_text().split()
-    for library in (unpacked_tarball / "lib/opblame").iterdir():
+    libraries = [*(unpacked_tarball / "lib/opblame").glob("*.so.*"), Path("libc.so.6")]
+    for library in libraries:
         owner = owners[library.name]
         assert (notices / f"{owner.source}.copyright").stat().st_size
         assert f"{owner.source}={owner.source_version}" in sources
-    assert (notices / "common-licenses/LGPL-3").is_file()
+    for licence in ("LGPL-2.1", "LGPL-3"):
+        assert (notices / "common-licenses" / licence).is_file()
 
 
-def test_the_wheel_works_in_a_new_environment(opblame, tmp_path):
+def test_the_wheel_works_in_a_new_environment(built_wheel, opblame, tmp_path):
     output(sys.executable, "-m", "venv", tmp_path / "env")
     commands = tmp_path / "env/bin"
     away = {"cwd": tmp_path, "env": opblame.env}
-    output(commands / "pip", "install", "--no-index", wheel.build(BINARY, tmp_path), **away)
+    output(commands / "pip", "install", "--no-index", built_wheel, **away)
     shutil.copytree(EXAMPLE, tmp_path / "a")
     assert output(commands / "opblame", "blame", "a", **away) == opblame.text("blame", EXAMPLE)
     code = "import opblame; print(sum(row['total_ns'] for row in opblame.load('a').kernels()))"
