@@ -98,7 +98,7 @@ def test_deleting_and_replacing_shrink_the_file(serve, tmp_path, is_old):
     db = tmp_path / "store/runs.db"
     db.parent.mkdir()
     if is_old:
-        old = Path("tests/e2e/service/stores/version_2.db.gz")
+        old = Path("tests/e2e/released/1.0.0/store.db.gz")
         db.write_bytes(gzip.decompress(old.read_bytes()))
     client = serve("--db", db).client()
     for remove in (

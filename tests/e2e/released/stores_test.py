@@ -1,19 +1,26 @@
-"""Stores that released versions wrote. Each holds the runs of runs.json.gz."""
+"""Stores that released versions wrote. Each holds the runs of the runs.json.gz beside it."""
 
 import gzip
 import json
 import sqlite3
 import subprocess
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
+from tests.e2e.released.write import RELEASED
 from tests.support.answers import has_all_of
+from tests.support.postgres import Postgres
 
-STORES = Path("tests/e2e/service/stores")
+RELEASES = sorted(path.parent for path in RELEASED.glob("*/runs.json.gz"))
 GRAPH = ["nodes", "steps", "kernels", "members", "kernel_stats", "kernel_memory"]
 DOCUMENTED = [*GRAPH, "ranks", "fusion_records", "problems", "notes"]
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with Postgres() as server:
+        yield server
 
 
 def contents(path, like=None):
@@ -27,29 +34,30 @@ def contents(path, like=None):
     return found
 
 
-def check_runs(opblame, db):
+def check_runs(opblame, release, db):
     """Returns their names."""
-    runs = json.loads(gzip.decompress((STORES / "runs.json.gz").read_bytes()))
+    runs = json.loads(gzip.decompress((release / "runs.json.gz").read_bytes()))
     assert [run["name"] for run in opblame.json("runs", "--db", db)["runs"]] == sorted(runs)
     for name, run in runs.items():
         assert has_all_of(json.loads(opblame.text("save", f"run:{name}", "--db", db)), run)
     return list(runs)
 
 
-@pytest.mark.parametrize("fixture", sorted(STORES.glob("*.sql.gz")), ids=lambda path: path.name)
-def test_an_old_postgres_store_opens_whole(opblame, postgres, fixture):
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_an_old_postgres_store_opens_whole(opblame, postgres, release):
     db = postgres.new_database()
-    subprocess.run(postgres.psql(db), input=gzip.decompress(fixture.read_bytes()), check=True)
-    check_runs(opblame, db)
+    dump = gzip.decompress((release / "store.sql.gz").read_bytes())
+    subprocess.run(postgres.psql(db), input=dump, check=True)
+    check_runs(opblame, release, db)
     opblame.run("import", "examples/ascend", "--name", "new", "--db", db)
 
 
-@pytest.mark.parametrize("fixture", sorted(STORES.glob("*.db.gz")), ids=lambda path: path.name)
-def test_an_old_store_opens_whole(opblame, tmp_path, fixture):
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_an_old_store_opens_whole(opblame, tmp_path, release):
     db = tmp_path / "runs.db"
-    db.write_bytes(gzip.decompress(fixture.read_bytes()))
+    db.write_bytes(gzip.decompress((release / "store.db.gz").read_bytes()))
     before = contents(db)
-    runs = check_runs(opblame, db)
+    runs = check_runs(opblame, release, db)
     assert contents(db, before) == before
 
     opblame.run("import", "examples/ascend", "--name", "ascend", "--rank", 1, "--db", db)
@@ -61,7 +69,7 @@ def test_an_old_store_opens_whole(opblame, tmp_path, fixture):
 
 def test_what_a_full_disk_left_in_an_old_store_joins_no_run(opblame, tmp_path):
     db = tmp_path / "runs.db"
-    db.write_bytes(gzip.decompress((STORES / "version_2.db.gz").read_bytes()))
+    db.write_bytes(gzip.decompress((RELEASED / "1.0.0/store.db.gz").read_bytes()))
     with closing(sqlite3.connect(db)) as connection, connection:
         [(next_id,)] = connection.execute("SELECT max(id) + 1 FROM runs")
         row = "?, 0, 'kernel', '', '', '', '', '', '', 0"
@@ -71,7 +79,7 @@ def test_what_a_full_disk_left_in_an_old_store_joins_no_run(opblame, tmp_path):
 
 def test_a_migration_that_fails_changes_nothing(opblame, tmp_path):
     db = tmp_path / "runs.db"
-    db.write_bytes(gzip.decompress((STORES / "version_2.db.gz").read_bytes()))
+    db.write_bytes(gzip.decompress((RELEASED / "1.0.0/store.db.gz").read_bytes()))
     with closing(sqlite3.connect(db)) as connection:
         connection.execute("CREATE TABLE frames (in_the_way)")
     before = db.read_bytes()
