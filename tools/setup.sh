@@ -42,8 +42,12 @@ conda_install() {
   command -v micromamba >/dev/null || return 1
   echo "dev: installing $* from conda-forge" >&2
   rm -rf "$prefix"
-  micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2 </dev/null &&
-    echo "$*" >"$prefix/.packages"
+  if ! micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2 </dev/null; then
+    # With -q it does not say why.
+    echo "dev: micromamba failed; to see why, run: micromamba search -c conda-forge $1" >&2
+    return 1
+  fi
+  echo "$*" >"$prefix/.packages"
 }
 
 # Makes $cache/node hold Node.js, and the packages that a folder's package-lock.json names.
