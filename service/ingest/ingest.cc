@@ -27,6 +27,13 @@ bool IsLfsPointer(const parser::File& file) {
   return file.ReadAll(1024).value_or("").starts_with("version https://git-lfs.");
 }
 
+// macOS keeps the attributes of `NAME` in `._NAME`, in a tar file or on another system's disk.
+bool IsAppleDouble(const parser::File& file) {
+  constexpr std::string_view kMagic("\0\5\x16\7", 4);
+  const std::string_view path = file.name();
+  return path.substr(path.rfind('/') + 1).starts_with("._") && HeadOf(file).starts_with(kMagic);
+}
+
 // Such as one that comes through a pipe.
 bool IsArchiveByContentAlone(const parser::File& file) {
   constexpr size_t kTarMagicOffset = 257;
@@ -37,17 +44,12 @@ bool IsArchiveByContentAlone(const parser::File& file) {
 
 // Folders of runs also hold models, other programs' logs, and the file for our own output.
 bool IsNamedLikeProfile(std::string_view path) {
-  constexpr std::array kWords = {"trace",
-                                 "compile",
-                                 "xplane",
-                                 "rank",
-                                 ".profile.",
-                                 ".graph.",
-                                 "op_summary",
-                                 "fusion_op",
-                                 "kernel_details",
-                                 ".slice_",
-                                 "ascend_pytorch_profiler"};
+  constexpr std::array kWords = {"trace",          "compile",
+                                 "xplane",         "rank",
+                                 ".profile.",      ".graph.",
+                                 "op_summary",     "fusion_op",
+                                 "kernel_details", "onnxruntime_profile",
+                                 ".slice_",        "ascend_pytorch_profiler"};
   const std::string_view name = path.substr(path.rfind('/') + 1);
   return parser::IsNamedLikeData(name) && std::ranges::any_of(kWords, [&](const char* word) {
            return name.find(word) != std::string_view::npos;
@@ -215,6 +217,7 @@ absl::StatusOr<std::vector<parser::File>> ListOnce(std::span<const std::string> 
         files.push_back(std::move(file));
     }
   }
+  std::erase_if(files, IsAppleDouble);
   SortByName(files);
   return files;
 }
@@ -224,8 +227,8 @@ absl::StatusOr<std::vector<parser::File>> ListOnce(std::span<const std::string> 
 absl::StatusOr<Run> ReadRun(std::span<const parser::File> files, const parser::UnpackLimits& limits,
                             Keep keep) {
   parser::Problems problems;
-  ASSIGN_OR_RETURN(const std::vector<parser::File> unpacked,
-                   parser::Unpack(files, problems, limits));
+  ASSIGN_OR_RETURN(std::vector<parser::File> unpacked, parser::Unpack(files, problems, limits));
+  std::erase_if(unpacked, IsAppleDouble);
   const auto archive = std::ranges::find_if(files, parser::IsArchive);
   std::string place = archive == files.end() ? "the uploaded files" : archive->name();
   const bool is_damaged = !problems.list().empty();

@@ -69,6 +69,20 @@ def test_an_unreadable_trace_is_named(opblame, example, reason):
     assert "trace.json" in opblame.error("lock", run)
 
 
+def test_the_attribute_files_of_macos_are_no_lost_input(opblame, example, tmp_path):
+    run = example("inductor")
+    expected = opblame.json("kernels", run)["kernels"]
+    for name in ("trace.json", "compile.log.gz", "model.onnx"):
+        (run / f"._{name}").write_bytes(b"\0\5\x16\7\0\2\0\0Mac OS X        ")
+    for path in (run, shutil.make_archive(tmp_path / "run", "tar", run)):
+        assert opblame.json("kernels", path, "--strict")["kernels"] == expected
+
+
+def test_the_profile_of_a_session_that_never_ended_is_named(opblame, tmp_path):
+    (tmp_path / "onnxruntime_profile__2025-01-02_03-04-05.json").touch()
+    assert "05.json is not read: it is empty" in opblame.error("kernels", tmp_path)
+
+
 def test_links_in_an_archive_are_followed(opblame, tmp_path):
     table = tmp_path / "s/blobs/5f3a"
     table.parent.mkdir(parents=True)
