@@ -161,7 +161,11 @@ def test_a_recorded_program_inherits_nothing_of_the_package(old_host):
     message = old_host.run("opblame", "profile", "--", "python", "-c", DESCRIBES_ITSELF, status=2)
     assert "nothing was recorded" in message
     child = json.loads((old_host.folder / "child.json").read_text())
-    assert (child["libc"], child["parent"], child["kernel_count"]) == ("glibc 2.28", "opblame\n", 16)
+    assert (child["libc"], child["parent"], child["kernel_count"]) == (
+        "glibc 2.28",
+        "opblame\n",
+        16,
+    )
     assert hosts.PACKAGE not in child["maps"]
     assert old_host.env.items() <= child["env"].items()
     ours = {name for name, value in child["env"].items() if re.search("/opt/my|ORIGIN", value)}

@@ -1,14 +1,15 @@
 // `bin/opblame` in the tarball and the wheel. It becomes the real binary, on the newer of two C
 // libraries: the host's, or the one that the package carries. The host's NSS modules and preloaded
 // libraries run on the host's glibc or a newer one, but not on an older one.
-#include <gnu/libc-version.h>
-#include <linux/limits.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+
+#include <gnu/libc-version.h>
+#include <linux/limits.h>
 
 namespace {
 

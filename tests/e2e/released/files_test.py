@@ -56,6 +56,8 @@ def test_a_recording_shows_its_own_copy_of_the_source(opblame, path):
 @each("aoa")
 def test_the_dump_of_a_models_rules_opens_whole(opblame, path):
     sides = ["--source", path / "checkpoint.tsv", "--destination", path]
-    text = opblame.text("aoa", "check", path / "load.json", *sides, "--save-rules", path / "save.json")
+    text = opblame.text(
+        "aoa", "check", path / "load.json", *sides, "--save-rules", path / "save.json"
+    )
     assert text == "No errors in 6 rules, from 8 tensors to 7 and back.\n"
     assert "model.py:39" in opblame.text("aoa", "why", "model.l.1.out", path / "load.json", *sides)
