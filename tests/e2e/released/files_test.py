@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 
 import pytest
 
@@ -48,9 +49,11 @@ def test_a_recording_opens_whole(opblame, path):
 
 
 @each("recordings/*/sources/app/*.py")
-def test_a_recording_shows_its_own_copy_of_the_source(opblame, path):
+def test_a_recording_shows_its_own_copy_of_the_source(opblame, path, tmp_path):
+    # Bazel gives links, and source is not read through a link that leaves the run.
+    run = shutil.copytree(path.parents[2], tmp_path / "run")
     lines = [line.strip() for line in path.read_text().splitlines() if line.endswith("# up")]
-    assert lines[0] in opblame.text("blame", path.parents[2], "--by", "line", "--width", 200)
+    assert lines[0] in opblame.text("blame", run, "--by", "line", "--width", 200)
 
 
 @each("aoa")
