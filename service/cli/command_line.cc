@@ -15,7 +15,7 @@
 namespace opblame::cli {
 namespace {
 
-constexpr std::string_view kVersion = "1.0.0";
+constexpr std::string_view kVersion = "1.1.0";
 
 class Cli11Arguments final : public Arguments {
  public:
