@@ -75,7 +75,8 @@ class ProfileReader {
       profile_.session_names[session] = Decoded(raw.name);
       return;
     }
-    const bool is_kernel = raw.category == "Node" && raw.name.ends_with(kKernelSuffix);
+    const bool is_kernel =
+        raw.name.ends_with(kKernelSuffix) && (raw.category == "Node" || !raw.op_type.empty());
     const bool is_step = raw.category == "opblame_step";
     if (!is_kernel && !is_step && raw.name != "model_run") return;
     constexpr int64_t kLatestNs = int64_t{1} << 55;  // Over a year.
