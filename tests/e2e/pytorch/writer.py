@@ -47,3 +47,13 @@ class Trace:
     def save(self, path):
         path.write_text(json.dumps({"schemaVersion": 1, **self.header, "traceEvents": self.events}))
         return path
+
+
+def layers(names, steps, rank=None):
+    """In each step every module launches one kernel, of 1 µs, 2 µs and so on."""
+    trace = Trace(rank=rank)
+    for _ in range(steps):
+        for us, name in enumerate(names, 1):
+            with trace.module(f"{name}_0"):
+                trace.op(f"aten::{name}", us, kernel=f"{name}<{'float, ' * 70}>")
+    return trace

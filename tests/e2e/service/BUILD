@@ -13,6 +13,7 @@ load("//tests:defs.bzl", "command_test")
             "//examples/inductor",
             "//examples/jax",
             "//tests/e2e/pytorch:traces",
+            "//tests/e2e/pytorch:writer.py",
             "//tests/e2e/released:1.0.0/store.db.gz",
         ],
         # Under root, PostgreSQL must become another user, which the sandbox does not have.

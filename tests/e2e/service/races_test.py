@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import grpc
 
+from tests.e2e.pytorch.writer import layers
 from tests.e2e.service.runs import files_in, numbered, stalled
 from tests.support.servers import chunks
 
@@ -54,6 +55,11 @@ def test_many_calls_at_once(serve, db, tmp_path):
         server.metrics()
         return client.names()
 
+    # Several threads read a long trace, and several ranks.
+    for steps, ranks in ((1500, [0]), (3, range(4))):
+        paths = [layers("ABC", steps, rank).save(tmp_path / f"{rank}.json") for rank in ranks]
+        traces = {path.name: path.read_bytes() for path in paths}
+        server.client(token="secret").upload(traces, name="traces", replace=True)
     with ThreadPoolExecutor(6) as pool:
         listed = [name for names in pool.map(work, range(18)) for name in names]
     server.stop()
