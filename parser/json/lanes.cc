@@ -14,7 +14,8 @@
 namespace opblame::parser::json {
 namespace {
 
-constexpr size_t kPieceBytes = 1 << 20;
+// With what is made of it, a piece fits the second-level cache.
+constexpr size_t kPieceBytes = 256 << 10;
 
 // The end of the last object that a comma and another object seem to follow, or else 0.
 size_t LastEndIn(std::string_view text) {

@@ -12,7 +12,7 @@ namespace opblame::parser::json {
 inline constexpr std::string_view kBadMember = "a member is not JSON; the rest is kept";
 
 // Consumes whole objects from the start of `window`, until it meets something else: damage, the
-// array's end, or an element of a megabyte.
+// array's end, or an element longer than 256 KiB.
 void ReadInLanes(Window& window, const ListReader& reader, Problems& problems);
 
 }  // namespace opblame::parser::json

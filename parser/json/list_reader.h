@@ -39,7 +39,7 @@ struct ListReader {
   std::function<std::unique_ptr<Lane>()> new_lane;
 };
 
-// Holds one element in memory at a time, or a megabyte for each lane. A damaged element is counted
+// Holds one element in memory at a time, or 256 KiB for each lane. A damaged element is counted
 // as "bad_json", and reading goes on at the next object that starts like the first one. An early
 // end is "cut_off". Fails only if the file cannot be read.
 absl::Status ReadList(const File& file, const ListReader& reader, Problems& problems);

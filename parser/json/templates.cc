@@ -166,6 +166,14 @@ void Templates::Learn(std::string_view object, std::span<const Value> values) {
 
 #if defined(__x86_64__)
 
+OPBLAME_AVX2 inline const char* Templates::EndOfHole(Piece& piece, const char* start,
+                                                     const char* last) {
+  if (piece.hole == Hole::kBare) return EndOfBare(start, piece.usual_size);
+  if (piece.hole == Hole::kString) return EndOfString(start, last);
+  if (piece.hole >= Hole::kNone) return start;
+  return *start == (piece.hole == Hole::kArray ? '[' : '{') ? EndOfNested(start, last) : nullptr;
+}
+
 OPBLAME_AVX2 size_t Templates::MatchByVectors(std::string_view text) {
   if (text.size() < 2 * kBlockBytes) return 0;
   const char* next = text.data();
@@ -179,15 +187,7 @@ OPBLAME_AVX2 size_t Templates::MatchByVectors(std::string_view text) {
       if (_bzhi_u32(~BitsOf(Equal(block, BlockAt(piece->bytes.data()))), piece->size) != 0)
         continue;
       const char* start = next + piece->size;
-      if (piece->hole == Hole::kBare) {
-        end = EndOfBare(start, piece->usual_size);
-      } else if (piece->hole == Hole::kString) {
-        end = EndOfString(start, last);
-      } else if (piece->hole >= Hole::kNone) {
-        end = start;
-      } else if (*start == (piece->hole == Hole::kArray ? '[' : '{')) {
-        end = EndOfNested(start, last);
-      }
+      end = EndOfHole(*piece, start, last);
       if (end == nullptr) continue;
       *piece->field = {start, end};
       // Events of one kind come together.

@@ -53,6 +53,7 @@ class Templates {
 
   Piece* Append(Piece*& choices, std::string_view bytes, Hole hole, std::string_view* field);
   Constants ConstantsOf(std::span<const Value> values);
+  static const char* EndOfHole(Piece& piece, const char* start, const char* last);
   size_t MatchByVectors(std::string_view text);
 
   const std::vector<std::string_view*> fields_;

@@ -14,6 +14,7 @@ TraceEventReader::TraceEventReader(TraceEvent& event, std::vector<Field> argumen
 
 std::vector<std::string_view*> TraceEventReader::Places() const {
   std::vector<std::string_view*> places;
+  places.reserve(members_.size() + arguments_.size());
   for (const Field& field : members_) places.push_back(field.value);
   for (const Field& field : arguments_) places.push_back(field.value);
   return places;
@@ -38,7 +39,7 @@ void TraceEventReader::Parse(Cursor& json) {
     json.ForEachLooseMember([&](std::string_view name) { read(arguments_, name, false); });
   });
   if (json.ok() && !json.met_damage() && text.starts_with('{') && values_.size() < kMaxValues)
-    templates_.Learn({text.data(), json.rest().data()}, values_);
+    templates_.Learn(text.substr(0, text.size() - json.rest().size()), values_);
 }
 
 }  // namespace opblame::parser::json
