@@ -8,6 +8,8 @@ source "$root/tools/setup.sh"
 install_build_tools
 apt_install_for test
 install_conda_tools || echo "dev: without micromamba there is no grpcurl; its test is skipped" >&2
+conda_install geckodriver geckodriver=0.37.1 ||
+  echo "dev: without micromamba there is no geckodriver; the tests in Firefox are skipped" >&2
 
 [[ " $*" == *" "[!-]* ]] || set -- "$@" //... # Options alone name no target.
 

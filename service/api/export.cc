@@ -13,6 +13,7 @@
 #include "service/api/messages.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
+#include "service/api/summary.h"
 #include "service/ingest/ascend/ascend.h"
 #include "service/report/export/export.h"
 #include "service/report/html/run_page.h"
@@ -139,28 +140,23 @@ absl::StatusOr<v1::ExportResponse> ExportRun(const Context& context,
   ASSIGN_OR_RETURN(const std::shared_ptr<const ingest::Run> run, LoadRun(context, request.run()));
   ASSIGN_OR_RETURN(const trace::Selection selection, Select(*run, FilterOf(request)));
   report::Picture picture = {selection, DescribeInput(selection), ToMessage(run->problems)};
-  const std::string left_out =
-      views::LeftOut(v1::ACTIVITY_COMPUTE, {0, selection.NsOf(trace::Activity::kCommunication),
-                                            selection.NsOf(trace::Activity::kCopy),
-                                            selection.NsOf(trace::Activity::kIdle)});
-  if (!left_out.empty())
-    picture.input.add_notes(fmt::format("Only compute is drawn. Not in it: {}.", left_out));
 
   v1::ExportResponse response;
   std::string_view name = html::kRunPageName;
   std::string bytes;
   if (request.format() == v1::EXPORT_FORMAT_HTML) {
-    html::RunPage page = html::MakeRunPage(picture);
+    html::RunPage page = html::MakeRunPage(picture, [](const trace::Selection& ranks) {
+      return DescribeSummary(ranks, {.peaks = PeaksOf(ranks)});
+    });
     bytes = std::move(page.text);
-    for (const trace::NodeId id : page.lines) {
-      v1::RecordedLine& line = *response.add_source_lines();
-      *line.mutable_source() = SourceOf(run->graph.node(id));
-      line.set_code(std::string(run->graph.node(id).text));
-      line.set_function(std::string(run->graph.node(id).function));
-      line.set_column(run->graph.node(id).column);
-      line.set_end_column(run->graph.node(id).end_column);
-    }
+    for (v1::RecordedLine& line : page.lines) *response.add_source_lines() = std::move(line);
   } else {
+    const std::string left_out =
+        views::LeftOut(v1::ACTIVITY_COMPUTE, {0, selection.NsOf(trace::Activity::kCommunication),
+                                              selection.NsOf(trace::Activity::kCopy),
+                                              selection.NsOf(trace::Activity::kIdle)});
+    if (!left_out.empty())
+      picture.input.add_notes(fmt::format("Only compute is drawn. Not in it: {}.", left_out));
     name = pprof::kFileName;
     ASSIGN_OR_RETURN(bytes, pprof::Encode(picture));
   }

@@ -1,4 +1,4 @@
-#include "service/report/views/summary.h"
+#include "service/api/summary.h"
 
 #include <algorithm>
 
@@ -8,6 +8,7 @@
 #include "service/api/render.h"
 #include "service/api/selection.h"
 #include "service/report/views/advice.h"
+#include "service/report/views/summary.h"
 #include "trace/advice.h"
 
 namespace opblame::api {
@@ -16,7 +17,7 @@ namespace {
 constexpr int kUsualEntryCount = 8;
 constexpr int kMaxEntryCount = 1000;
 
-void AddRankTimes(const trace::Selection& selection, int32_t given_step_count,
+void AddRankTimes(const trace::Selection& selection, int64_t given_step_count,
                   v1::SummarizeResponse& response) {
   for (const trace::Rank* rank : selection.ranks()) {
     if (rank->samples.empty()) continue;
@@ -113,6 +114,26 @@ v1::Finding DescribeAdvice(const trace::Advice& advice) {
 
 }  // namespace
 
+v1::SummarizeResponse DescribeSummary(const trace::Selection& selection,
+                                      const trace::SummaryOptions& options, int top) {
+  const trace::Run& run = selection.run();
+  const trace::Summary summary = trace::Summarize(selection, options);
+
+  v1::SummarizeResponse response;
+  AddStep(summary, response);
+  AddRankTimes(selection, options.given_step_count, response);
+  AddTopEntries(run.graph, summary, top == 0 ? kUsualEntryCount : std::min(top, kMaxEntryCount),
+                response);
+  AddOtherActivities(summary, response);
+  for (const trace::Straggler& straggler : summary.stragglers)
+    *response.add_stragglers() = DescribeStraggler(run.graph, straggler);
+  for (const trace::Advice& advice : AdviceOn(run, summary, options))
+    *response.add_findings() = DescribeAdvice(advice);
+  if (options.peaks != trace::Peaks()) *response.mutable_peaks() = ToMessage(options.peaks);
+  *response.mutable_input() = DescribeInput(selection, options.given_step_count);
+  return response;
+}
+
 absl::StatusOr<v1::SummarizeResponse> Summarize(const Context& context,
                                                 const v1::SummarizeRequest& request) {
   if (request.top() < 0) return absl::InvalidArgumentError("`top` must not be negative");
@@ -124,21 +145,7 @@ absl::StatusOr<v1::SummarizeResponse> Summarize(const Context& context,
   ASSIGN_OR_RETURN(const trace::Selection selection,
                    Select(*run, {.ranks = {request.ranks().begin(), request.ranks().end()}}));
   ASSIGN_OR_RETURN(options.peaks, PeaksFor(selection, request.peaks()));
-  const trace::Summary summary = trace::Summarize(selection, options);
-
-  v1::SummarizeResponse response;
-  AddStep(summary, response);
-  AddRankTimes(selection, request.step_count(), response);
-  AddTopEntries(run->graph, summary,
-                request.top() == 0 ? kUsualEntryCount : std::min(request.top(), kMaxEntryCount),
-                response);
-  AddOtherActivities(summary, response);
-  for (const trace::Straggler& straggler : summary.stragglers)
-    *response.add_stragglers() = DescribeStraggler(run->graph, straggler);
-  for (const trace::Advice& advice : AdviceOn(*run, summary, options))
-    *response.add_findings() = DescribeAdvice(advice);
-  if (options.peaks != trace::Peaks()) *response.mutable_peaks() = ToMessage(options.peaks);
-  *response.mutable_input() = DescribeInput(selection, request.step_count());
+  v1::SummarizeResponse response = DescribeSummary(selection, options, request.top());
   *response.mutable_problems() = ToMessage(run->problems);
   return Rendered(request, std::move(response), views::View);
 }

@@ -1,4 +1,4 @@
-// The page for a diff: each change, drawn as the user's lines between their old and new kernels.
+// The page for a diff: what got slower or faster and why, and a picture of each change of fusion.
 #pragma once
 
 #include <string>

@@ -1,9 +1,12 @@
 #include "service/report/html/json.h"
 
+#include <cmath>
+
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include "printer/text.h"
+#include "service/report/views/common.h"
 
 namespace opblame::html {
 
@@ -25,6 +28,11 @@ Json& Json::Value(std::string_view text) {
   return *this;
 }
 
+Json& Json::Value(double number) {
+  writer_.Double(std::isfinite(number) ? number : 0);
+  return *this;
+}
+
 std::string Json::ToElement(std::string_view id) const {
   return fmt::format("<script type=\"application/json\" id=\"{}\">{}</script>\n", id,
                      absl::StrReplaceAll(text_.GetString(), {{"<", "\\u003c"}}));
@@ -33,6 +41,8 @@ std::string Json::ToElement(std::string_view id) const {
 void WriteInput(const v1::InputSummary& input, Json& json) {
   json.Open('{').Field("format", input.format()).Field("rankCount", input.rank_count());
   json.Field("unjoinedNs", input.unjoined_ns());
+  if (input.step_source() > v1::STEP_SOURCE_WHOLE_PROFILE)
+    json.Field("steps", views::StepsOf(input));
   json.Key("chips").List(input.chips()).Key("notes").List(input.notes()).Close('}');
 }
 

@@ -23,6 +23,7 @@ class Json {
   Json& Close(char bracket);
   Json& Key(std::string_view name);
   Json& Value(std::string_view text);
+  Json& Value(double number);
 
   // A bool is written as 0 or 1.
   Json& Value(std::integral auto number) {
@@ -43,6 +44,13 @@ class Json {
   Json& List(const auto& values) {
     Open('[');
     for (const auto& value : values) Value(value);
+    return Close(']');
+  }
+
+  // A member whose value is an array, of what `write(element, json)` writes.
+  Json& Each(std::string_view name, const auto& elements, const auto& write) {
+    Key(name).Open('[');
+    for (const auto& element : elements) write(element, *this);
     return Close(']');
   }
 

@@ -1,22 +1,27 @@
-// The page for one run: a flame graph, and the source beside the kernels.
+// The page for one run: its summary, a flame graph, and the source beside the kernels.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "opblame/v1/export.pb.h"
+#include "opblame/v1/summary.pb.h"
 #include "service/report/picture.h"
-#include "trace/graph.h"
 
 namespace opblame::html {
 
 inline constexpr std::string_view kRunPageName = "profile.html";
 
 struct RunPage {
-  std::string text;                  // Complete, but source_text.h can add to it.
-  std::vector<trace::NodeId> lines;  // The source lines that it shows.
+  std::string text;                     // Complete, but source_text.h can add to it.
+  std::vector<v1::RecordedLine> lines;  // The source lines that it shows.
 };
 
-RunPage MakeRunPage(const report::Picture& picture);
+using Summarizer = std::function<v1::SummarizeResponse(const trace::Selection&)>;
+
+// It holds every activity and phase of the selection's model and ranks.
+RunPage MakeRunPage(const report::Picture& picture, const Summarizer& summarize);
 
 }  // namespace opblame::html

@@ -1,23 +1,37 @@
 load("//tests:defs.bzl", "command_test")
 
+DATA = [
+    "synthetic.py",
+    "//examples/ascend",
+    "//examples/eager",
+    "//examples/graph_break",
+    "//examples/inductor",
+    "//examples/jax",
+    "//tests/e2e/pytorch:writer.py",
+]
+
 [
     command_test(
         name = name,
         srcs = [name + ".py"],
-        data = [
-            "conftest.py",
-            "synthetic.py",
-            "//examples/ascend",
-            "//examples/eager",
-            "//examples/inductor",
-            "//examples/jax",
-        ],
-        tags = ["browser"] if name.endswith("_page_test") else [],
+        data = DATA,
     )
     for name in [
-        "diff_page_test",
         "export_test",
         "pprof_test",
-        "run_page_test",
     ]
 ]
+
+# One target, so that each browser starts once.
+command_test(
+    name = "page_test",
+    srcs = glob(["*_page_test.py"]),
+    data = DATA + [
+        "audit.js",
+        "browsers.py",
+        "conftest.py",
+        "page.py",
+        "words.py",
+    ],
+    tags = ["browser"],
+)

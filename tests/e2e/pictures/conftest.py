@@ -1,107 +1,59 @@
-"""A headless Chromium, for pages opened from files."""
+"""One browser of each kind serves all tests."""
 
-import os
-import shutil
-import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
 
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-dev-shm-usage",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--window-size=1440,1000",
-]
-
-
-class Page:
-    """What a reader can see and do."""
-
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, path):
-        self.driver.get(path.as_uri())
-        self.settle()
-        return self
-
-    def settle(self):
-        """Waits until scrolling and resizing have been drawn."""
-        self.driver.execute_async_script(
-            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
-        )
-
-    def evaluate(self, expression, *arguments):
-        return self.driver.execute_script(f"return {expression}", *arguments)
-
-    def texts(self, selector):
-        return self.evaluate(
-            "[...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
-        )
-
-    def text(self, selector):
-        (text,) = self.texts(selector)
-        return text
-
-    def click(self, selector, text=""):
-        """Clicks the first match that holds `text`."""
-        index = [text in each for each in self.texts(selector)].index(True)
-        self.driver.find_elements(By.CSS_SELECTOR, selector)[index].click()
-        self.settle()
-
-    def press(self, *keys):
-        webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()
-        self.settle()
-
-    def figures(self):
-        return dict(zip(self.texts("#figures dt"), self.texts("#figures dd"), strict=True))
-
-    def element_count(self):
-        return self.evaluate("document.querySelectorAll('*').length")
-
-    def prefer(self, scheme):
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
-        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
-
-    def errors(self):
-        """What the console has said since the last call. Breaches of the policy are among it."""
-        return [entry["message"] for entry in self.driver.get_log("browser")]
-
-
-@contextmanager
-def chromium():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    # Chromium refuses to run as root with its sandbox.
-    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
-        options.add_argument(flag)
-    # Bazel's own folder has too long a path for Chromium's sockets.
-    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home:
-        environment = {"HOME": home, "TMPDIR": home, "PATH": os.environ["PATH"]}
-        service = Service(shutil.which("chromedriver"), env=environment)
-        with webdriver.Chrome(service=service, options=options) as driver:
-            yield driver
+from tests.e2e.pictures import browsers, synthetic
+from tests.e2e.pictures.page import Page
 
 
 @pytest.fixture(scope="session")
-def driver():
-    with chromium() as started:
-        yield started
+def browser_named():
+    with ExitStack() as stack:
+        yield cache(lambda name: stack.enter_context(getattr(browsers, name)()))
+
+
+@pytest.fixture
+def driver(request, browser_named):
+    return browser_named(getattr(request, "param", "chromium"))
 
 
 @pytest.fixture
 def page(driver):
     page = Page(driver)
-    page.prefer("light")
     yield page
     assert page.errors() == []
+
+
+@pytest.fixture
+def show(opblame, page, tmp_path):
+    """Opens the page for an input, or for a synthetic run."""
+
+    def open_page(source, *arguments):
+        if isinstance(source, synthetic.RunFile):
+            source = source.write(tmp_path / "run.json")
+        opblame.run("export", source, "--format", "html", "--out", tmp_path, *arguments)
+        return page.open(tmp_path / "profile.html")
+
+    return open_page
+
+
+@pytest.fixture
+def show_diff(opblame, page, tmp_path):
+    def open_page(before, after, *arguments, status=1):
+        sides = [
+            side.write(tmp_path / name) if isinstance(side, synthetic.RunFile) else side
+            for side, name in [(before, "before.json"), (after, "after.json")]
+        ]
+        path = tmp_path / "diff.html"
+        path.write_text(opblame.text("diff", *sides, "--format", "html", *arguments, status=status))
+        return page.open(path)
+
+    return open_page
+
+
+@pytest.fixture
+def job(tmp_path):
+    return synthetic.job(tmp_path / "job")

@@ -1,4 +1,4 @@
-"""The CPU time of a SYNTHETIC run's page. From the project's folder, after `./dev build`:
+"""The CPU time of the pages for SYNTHETIC runs. From the project's folder, after `./dev build`:
 
 /usr/bin/python3 -m tests.e2e.pictures.measure [KERNELS]
 """
@@ -11,15 +11,22 @@ import tempfile
 from pathlib import Path
 
 from tests.e2e.pictures import synthetic
-from tests.e2e.pictures.conftest import Page, chromium
+from tests.e2e.pictures.browsers import chromium
+from tests.e2e.pictures.page import Page
 
+OPBLAME = os.environ.get("OPBLAME", "out/opblame")
 KEY = "dispatchEvent(new KeyboardEvent('keydown', {key: 'ArrowDown'}))"
-ACTIONS = {
+SEARCH = "search.value += '1'; search.dispatchEvent(new Event('input'))"
+RUN_ACTIONS = {
     "next kernel": f"document.getElementById('kernels').{KEY}",
-    "next line": f"document.getElementById('source').{KEY}",
-    "sort by name": "document.querySelector('.header button').click()",
-    "search": "search.value += '1'; search.dispatchEvent(new Event('input'))",
+    "next line": f"document.getElementById('blame').{KEY}",
+    "sort kernels by name": "document.querySelectorAll('#kernels .header button')[2].click()",
+    "sort lines by time": "document.querySelector('#blame .header button').click()",
+    "zoom": "(document.querySelector('.bundle') ?? document.querySelector('.frame')).click()",
+    "another rank": "rank.value = +(rank.value === '0'); rank.dispatchEvent(new Event('change'))",
+    "search": SEARCH,
 }
+DIFF_ACTIONS = {"next change": f"document.getElementById('changes').{KEY}", "search": SEARCH}
 
 
 def busy_ms(driver):
@@ -35,20 +42,45 @@ def cost_ms(page, script):
     return busy_ms(page.driver) - start
 
 
-def main(count):
-    with tempfile.TemporaryDirectory() as name, chromium() as driver:
-        folder = Path(name)
-        run = synthetic.large(count).write(folder / "run.json")
-        command = ["out/opblame", "export", run, "--format", "html", "--out", folder]
-        subprocess.run(command, check=True)
-        print(f"export: {os.times().children_user + os.times().children_system:.2f} s of CPU")
+def run_opblame(*arguments):
+    start = os.times()
+    output = subprocess.run(
+        [OPBLAME, *arguments, "--format", "html"], stdout=subprocess.PIPE
+    ).stdout
+    end = os.times()
+    seconds = end.children_user + end.children_system - start.children_user - start.children_system
+    print(f"{arguments[0]}: {seconds:.2f} s of CPU")
+    return output
+
+
+def measure(path, actions):
+    with chromium() as driver:
         driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
-        page = Page(driver).open(folder / "profile.html")
-        print(f"load: {busy_ms(driver):.0f} ms, {page.element_count()} elements")
-        for action, script in ACTIONS.items():
+        page = Page(driver).open(path)
+        size = path.stat().st_size / 2**20
+        print(f"  load: {busy_ms(driver):.0f} ms, {size:.1f} MiB, {page.element_count()} elements")
+        for action, script in actions.items():
             times = [cost_ms(page, script) for _ in range(5)]
-            print(f"{action}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
+            print(
+                f"  {action}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
+            )
+
+
+def main(count):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        run_opblame(
+            "export", synthetic.large(count, ranks=2).write(folder / "run.json"), "--out", folder
+        )
+        measure(folder / "profile.html", RUN_ACTIONS)
+        # Every kernel of the later side is from a split.
+        sides = [
+            synthetic.large(count // 2, is_split).write(folder / f"{is_split}.json")
+            for is_split in (False, True)
+        ]
+        (folder / "diff.html").write_bytes(run_opblame("diff", *sides))
+        measure(folder / "diff.html", DIFF_ACTIONS)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 20_000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000)

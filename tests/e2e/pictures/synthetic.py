@@ -1,6 +1,13 @@
-"""SYNTHETIC run files, with numbers from which results are easy to work out."""
+"""SYNTHETIC run files and traces, with numbers from which results are easy to work out."""
 
 import json
+
+from tests.e2e.pytorch.writer import Trace
+
+SIGNATURE = (
+    "void at::native::vectorized_elementwise_kernel<4, at::native::clamp_kernel(float), "
+    "std::array<char*, 2ul> >(int, std::array<char*, 2ul>)"
+)
 
 # Each name, and how a reader must see it.
 HOSTILE = {
@@ -39,8 +46,9 @@ class RunFile:
         place = {key: self.data["nodes"][line][key] for key in ("file", "line")}
         return self.node("OPERATOR", name, [line], "trace", **place, **fields)
 
-    def kernel(self, name, operators, ns=None, runs=1, rank=0, **fields):
-        timings = [] if ns is None else [{"run_count": runs, "total_ns": ns, "rank": rank}]
+    def kernel(self, name, operators, ns=None, runs=1, rank=0, ranks=1, **fields):
+        times = {"run_count": runs, "total_ns": ns}
+        timings = [] if ns is None else [times | {"rank": rank + i} for i in range(ranks)]
         return self.node("KERNEL", name, operators, "fuse", timings=timings, **fields)
 
     def write(self, path):
@@ -70,7 +78,7 @@ def small(is_timed=True, file="net.py"):
     return run
 
 
-def large(count, is_split=False):
+def large(count, is_split=False, ranks=1):
     """Kernel i takes i + 1 µs, and is made from two operators, on lines 2i + 1 and 2i + 2."""
     run = RunFile()
     for i in range(count):
@@ -81,7 +89,7 @@ def large(count, is_split=False):
             for j, op in enumerate(["mul", "add"], 1)
         ]
         for part in [operators[:1], operators[1:]] if is_split else [operators]:
-            run.kernel(f"kernel_{i}", part, 1000 * (i + 1))
+            run.kernel(f"kernel_{i}", part, 1000 * (i + 1), ranks=ranks)
     return run
 
 
@@ -97,3 +105,44 @@ def hostile(is_split=False):
         for part in [operators[:1], operators[1:]] if is_split else [operators]:
             run.kernel(name, part, 1000 * (100 - i), model=name)
     return run
+
+
+def job(folder):
+    """Four steps on three H100s, of which rank 2 pauses for 3 ms at line 4 as the others wait.
+
+    In each, rank r copies for 200 µs, and computes for 10, 2000 + 1000r, 8000 and 700 µs. Its first
+    matmul has 4096(r + 1) rows, and is otherwise 8192 square.
+    """
+    folder.mkdir()
+    for rank in range(3):
+        trace = Trace(rank=rank)
+        trace.header["deviceProperties"] = [{"name": "NVIDIA H100 80GB HBM3"}]
+        for step in range(4):
+            with trace.range(f"ProfilerStep#{step}"):
+                add_step(trace, rank, step)
+                trace.now = trace.device_free - 10
+        trace.save(folder / f"rank{rank}.json")
+    return folder
+
+
+def add_step(trace, rank, step):
+    def line(number):
+        return trace.span("python_line", f"train.py({number}): step")
+
+    shapes = {"Input Dims": [[4096 * (rank + 1), 8192], [8192, 8192]]}
+    shapes["Input type"] = ["c10::BFloat16"] * 2
+    sequence = {"Sequence number": step}
+    with line(2), trace.range("load"):
+        trace.op("aten::to", 200, "Memcpy HtoD", "gpu_memcpy")
+    with line(3):
+        trace.op("aten::relu", 10, SIGNATURE)
+    with line(4):
+        trace.now += 3000 * (rank == 2)
+    with line(5), trace.module("Net_0"), trace.module("Linear_0"):
+        trace.op("aten::mm", 2000 + 1000 * rank, "gemm", **shapes, **sequence)
+    backward = "autograd::engine::evaluate_function: MmBackward0"
+    with line(6), trace.span("cpu_op", backward, **sequence, **{"Fwd thread id": 1}):
+        trace.op("aten::mm", 8000, "gemm")
+        trace.op("c10d::allreduce_", 100 + 3000 * (rank != 2), "ncclKernel_AllReduce")
+    with line(7), trace.range("Optimizer.step#SGD.step"):
+        trace.op("aten::_foreach_add_", 700, "multi_tensor_apply")

@@ -1,11 +1,11 @@
 // One change as a picture: the user's lines in the middle, tied to the kernels on either side.
+// A kernel has the colour of its role, as on the page for a run.
 
 const STRAND_HEIGHT = 36;
 const CARD_HEIGHT = 72;
 const CARD_GAP = 10;
 const MOST_STRANDS = 120;
 const MOST_CARDS = 40;
-const CARD_COLOURS = 4;
 
 /** Whether its line number is one of the earlier source. */
 const isOld = (strand) => strand.before.size > 0 && strand.after.size === 0;
@@ -15,7 +15,7 @@ function strandsOf(change) {
   const operators = new Map();
   for (const side of ["after", "before"]) {
     change[side].forEach((kernel, card) => {
-      for (const op of kernel.operators)
+      for (const op of operatorsOf(kernel))
         entry(operators, op.index, () => ({ op, before: new Set(), after: new Set() }))[side].add(
           card,
         );
@@ -25,7 +25,7 @@ function strandsOf(change) {
   for (const { op, before, after } of operators.values()) {
     const place = op.file ? [op.file, op.line] : op.index;
     const key = JSON.stringify([place, [...before], [...after], op.inBothRuns]);
-    entry(strands, key, () => ({ ...op, before, after, names: [] })).names.push(op.type || op.name);
+    entry(strands, key, () => ({ ...op, before, after, operators: [] })).operators.push(op);
   }
   const list = [...strands.values()];
   const { cause } = change;
@@ -50,12 +50,14 @@ function strandRow(strand) {
   const place = strand.file && el("span.place", isOld(strand) && "was ", placeOf(strand));
   if (strand.isCause) return el("div.strand.cause", place, el("b.inked", strand.kind));
   const text = strand.code ? highlighted(strand.code) : clipped("code", strand.name);
-  const types = distinct(strand.names).filter((name) => strand.code || !strand.name.endsWith(name));
+  const names = distinct(strand.operators.map((op) => op.type || op.name));
+  const types = names.filter((name) => strand.code || !strand.name.endsWith(name));
+  const modules = distinct(strand.operators.map((op) => op.module).filter(Boolean));
   return el(
     "div.strand",
     place,
     text,
-    clipped("span.muted.types", types.join(", ")),
+    clipped("span.muted.types", joined(modules.join(", "), types.join(", "))),
     fateOf(strand),
   );
 }
@@ -69,23 +71,22 @@ function placeCards(kernels, strands, side) {
   });
   cards.sort((a, b) => a.top - b.top);
   let free = 0;
-  cards.forEach((card, i) => {
+  for (const card of cards) {
     card.top = Math.max(card.top, free);
-    card.colour = cards.length > 1 ? `colour-${i % CARD_COLOURS}` : "colour-sole";
     free = card.top + CARD_HEIGHT + CARD_GAP;
-  });
+  }
   return cards;
 }
 
 function cardColumn(cards, hasTimes) {
   if (cards.length === 0) return el("div.cards", el("div.card.absent", "no kernel"));
-  const cardOf = ({ kernel, top, colour }) => {
+  const cardOf = ({ kernel, top }) => {
     const facts = el(
       "p",
-      el("span.muted", kernel.role),
+      el("span.swatch", kernel.role),
       el("b", hasTimes > 0 && duration(kernel.ns)),
     );
-    const card = el(`div.card.${colour}`, el("code", kernel.name), facts);
+    const card = el(`div.card.${kernel.role}`, el("code", kernel.shortName), facts);
     card.style.top = `${top}px`;
     return withAttributes(card, { title: kernel.name });
   };
@@ -97,13 +98,13 @@ function ribbons(cards, cardX, height) {
   const svg = (tag, attributes) =>
     withAttributes(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes);
   const strandX = 100 - cardX;
-  const bandsOf = ({ rows, top, colour }) =>
+  const bandsOf = ({ kernel, rows, top }) =>
     rows.map((row, i) => {
       const slice = (CARD_HEIGHT - 16) / rows.length;
       const [a, b] = [top + 8 + i * slice, top + 8 + (i + 1) * slice];
       const [c, d] = [row * STRAND_HEIGHT + 3, (row + 1) * STRAND_HEIGHT - 3];
       const path = `M${cardX},${a}C50,${a} 50,${c} ${strandX},${c}V${d}C50,${d} 50,${b} ${cardX},${b}Z`;
-      return svg("path", { d: path, class: colour });
+      return svg("path", { d: path, class: kernel.role });
     });
   const frame = {
     height,

@@ -1,177 +1,145 @@
-// The page for a diff: the changes, costliest first, beside a picture of the chosen one.
+// The page for a diff: what changed, costliest first, beside a summary or the chosen change.
 
 const diff = readDiff(readData("data"));
-const shown = { item: null, repeat: 0 };
+const address = new Address(showDiff);
+const SECTIONS = [
+  ["Time", "origins whose time changed", diff.notable],
+  ["Fusion", "kernels that are made differently", diff.groups],
+  ["Kernels", "made as before, but faster or slower", diff.timings],
+  ["Other origins", "no notable change", diff.quiet],
+];
+const allItems = SECTIONS.flatMap(([, , items]) => items);
 
-function showDiffHeading() {
-  const { before, after } = diff;
-  const step = (side) => side.hasTimes > 0 && duration(side.stepNs);
-  const facts = distinct(
-    [before, after].map((side) => (side.isLock ? "lock file" : factsOf(side.input))),
-  );
-  showHeading(`${before.label} → ${after.label}`, facts.join(" → "), [
-    [diff.changeCount === 1 ? "change" : "changes", number(diff.changeCount)],
-    [
-      "a step",
-      diff.isTimed && `${duration(before.wallNs)} → ${duration(after.wallNs)}`,
-      `inked.${trendOf(diff.costs.length > 0 ? after.wallNs - before.wallNs : 0)}`,
-    ],
-    ["too slow", diff.tooSlowCount > 0 && number(diff.tooSlowCount), "inked.slower"],
-    ["kernels", `${number(before.kernelCount)} → ${number(after.kernelCount)}`],
-    ["kernel time a step", diff.isTimed && `${step(before)} → ${step(after)}`],
-  ]);
+const itemsNamed = (name) => allItems.filter((item) => name.startsWith(item.kind) && `${item.kind}:${item.name}` === name);
+
+const itemAt = cached((select) => {
+  const { name, nth } = parseNumbered(select);
+  return itemsNamed(name)[nth];
+});
+
+const chosenItem = () => itemAt(address.get("select"));
+
+/** From 0. */
+function chosenRepeat() {
+  const repeat = Number(address.get("repeat")) - 1;
+  return chosenItem()?.changes?.[repeat] ? repeat : 0;
 }
 
-function diffNotes() {
-  const MOST_COSTS = 5;
-  const sides = [diff.before, diff.after];
-  const unknown = ({ label, unknownCount }) =>
-    unknownCount > 0 &&
-    `Not compared, for want of an origin: ${count(unknownCount, "kernel")} of ${label}.`;
-  const isCut = diff.changes.length < diff.changeCount || diff.timings.length < diff.timingCount;
-  return distinct([
-    ...diff.costs.slice(0, MOST_COSTS),
-    ...diff.remarks,
-    isCut && "Only the costliest changes are here; --top 0 shows all.",
-    diff.ignoredCount > 0 && `Left out: ${count(diff.ignoredCount, "change")} of inserted kernels.`,
-    ...sides.map(unknown),
-    ...sides.flatMap((side) => notesOf(side.input)),
-  ]).filter(Boolean);
+function chooseItem(item, changes, gesture) {
+  const name = `${item.kind}:${item.name}`;
+  address.go({ select: numbered(name, itemsNamed(name).indexOf(item)), repeat: "", ...changes }, gesture);
 }
 
-function itemRow(item) {
-  if (item.heading)
-    return el("div.section", el("b", item.heading), el("span.muted.clip", item.remark));
-  const [change] = item.changes;
-  const subject = subjectOf(change);
-  const delta = diff.isTimed && el(`b.inked.${trendOf(item.deltaNs)}`, signed(item.deltaNs));
-  const counts = `${change.before.length} → ${count(change.after.length, "kernel")}`;
-  const detail = change.isTiming
-    ? joined(
-        `${duration(change.beforeNs)} → ${duration(change.afterNs)}`,
-        change.after[0].name !== subject && change.after[0].name,
-      )
-    : joined(
-        counts,
-        item.changeCount > 1 && `${number(item.changeCount)} times`,
-        change.cause?.kind,
-      );
-  const flag = change.isInserted
-    ? badge("inserted")
-    : item.isTooSlow > 0 && badge("slower", "too slow");
-  const row = el(
-    "div.item",
-    el("p", badge(change.kind), flag, clipped("code.grow", subject), delta),
-    clipped("p.muted", detail),
-  );
-  return withAttributes(row, { "aria-selected": item === shown.item });
-}
-
-function causeOf({ cause }) {
-  if (!cause) return null;
-  const label = cause.isInferred ? "Likely cause (inferred)" : "Cause";
-  const place = cause.file && [" at ", el("code", `${cause.file}:${cause.line}`)];
-  const detail = cause.detail && el("p.muted", cause.detail);
-  return el("div.notice.cause", el("b", `${label}: `), cause.kind, place, detail);
-}
-
-function timeBars(change) {
-  const longest = Math.max(change.beforeNs, change.afterNs);
-  const bar = (label, ns, style) =>
-    el(`p.${style}`, el("span.muted", label), meter(ns / longest), el("b", duration(ns)));
-  return el(
-    "div.times",
-    el("h3", change.isTiming ? "Mean time of one run" : "Time in one step, on one rank"),
-    bar("Before", change.beforeNs, "unknown"),
-    bar("After", change.afterNs, trendOf(change.afterNs - change.beforeNs)),
-  );
-}
-
-/** What the compiler calls the parts of each kernel. */
-function memberLists(change) {
-  const MOST_MEMBERS = 60;
-  const listOf = ({ name, members }) => {
-    const more = members.length - MOST_MEMBERS;
-    const pills = members.slice(0, MOST_MEMBERS).map((member) => el("span.pill", member));
-    return [el("code", name), el("p.pills", pills, more > 0 && `and ${number(more)} more`)];
-  };
-  const column = (heading, kernels) => {
-    const lists = kernels.filter((kernel) => kernel.members.length > 0).slice(0, MOST_CARDS);
-    return el("div", lists.length > 0 && el("h3", heading), lists.map(listOf));
-  };
-  return el(
-    "div.members",
-    column("Members before", change.before),
-    column("Members after", change.after),
-  );
-}
-
-function showDetail(item, repeat = 0) {
-  Object.assign(shown, { item, repeat });
-  const change = item.changes[repeat];
-  byId("stepper").hidden = item.changes.length === 1;
-  fill(byId("position"), [`Repeat ${number(repeat + 1)} of ${number(item.changes.length)}`]);
-  fill(byId("detail"), [
-    el("p.sentence", item.sentence),
-    item.changeCount > 1 && el("p.muted", "This one: ", el("bdi", change.sentence)),
-    causeOf(change),
-    changePicture(diff, change),
-    diff.isTimed && timeBars(change),
-    memberLists(change),
-  ]);
-}
-
-function showNoChange() {
-  const same = `${count(diff.unchangedCount, "kernel")} ${diff.unchangedCount === 1 ? "is" : "are"} made as before.`;
-  fill(byId("detail"), [
-    el("div.verdict.faster", el("b.inked", "Fusion has not changed"), el("p.muted", same)),
-  ]);
-}
+const openItem = (item) => chooseItem(item, { search: "" });
+const toSummary = () => address.go({ select: "", repeat: "" });
 
 function stepRepeat(step) {
-  const length = shown.item?.changes.length;
-  if (length > 1) showDetail(shown.item, (shown.repeat + step + length) % length);
+  const length = chosenItem()?.changes?.length;
+  if (length > 1) address.go({ repeat: String(((chosenRepeat() + step + length) % length) + 1) }, "repeat");
 }
 
-function filterItems() {
-  const query = byId("search").value;
+const rowsFor = cached((query) => {
   const matches = matcher(query);
   const isFound = (item) => {
     item.searchText ??= searchText(item);
     return matches(item.searchText);
   };
-  const keep = (items) => (query ? items.filter(isFound) : items);
-  const [groups, timings] = [keep(diff.groups), keep(diff.timings)];
-  const heading = { heading: "Timing", remark: "kernels made as before; not changes of fusion" };
-  list.setItems([...groups, ...(timings.length > 0 ? [heading] : []), ...timings]);
-  const found = number(sum(groups, (group) => group.changeCount));
-  fill(byId("list-status"), [
-    query ? `${found} of ${number(diff.changeCount)}` : number(diff.changeCount),
-  ]);
+  return SECTIONS.flatMap(([heading, remark, items]) => {
+    const found = query ? items.filter(isFound) : items;
+    return found.length > 0 ? [{ heading, remark, size: found.length }].concat(found) : [];
+  });
+});
+
+/** Its badges, its subject, and a line of detail. */
+function describeItem(item) {
+  const times = ({ beforeNs, afterNs }) => `${duration(beforeNs)} → ${duration(afterNs)}`;
+  if (item.kind === "cost") return [[], labelOfCost(item), joined(times(item), item.cause || item.code)];
+  const [change] = item.changes;
+  const subject = subjectOf(change);
+  const modules = modulesOf(change);
+  const details =
+    item.kind === "kernel"
+      ? [times(change), item.name !== subject && item.name]
+      : [
+          `${change.before.length} → ${count(change.after.length, "kernel")}`,
+          item.changeCount > 1 && `${number(item.changeCount)} times`,
+          change.cause?.kind,
+        ];
+  const badges = [badge(change.kind), change.isInserted > 0 && badge("inserted")];
+  return [badges, subject, joined(modules && `in ${modules}`, details)];
 }
 
-showDiffHeading();
+function itemRow(item) {
+  if (item.heading)
+    return el("div.section", el("b", `${item.heading} (${number(item.size)})`), el("span.muted.clip", item.remark));
+  const [badges, subject, detail] = describeItem(item);
+  const row = el(
+    `div.item.of-${item.kind}`,
+    el(
+      "p",
+      badges,
+      item.isTooSlow > 0 && badge("slower", "too slow"),
+      clipped("code.grow", subject),
+      diff.isTimed && deltaOf(item.deltaNs, item.isNotable !== 0),
+    ),
+    clipped("p.muted", detail),
+  );
+  return withAttributes(row, { "aria-selected": item === chosenItem() });
+}
+
+const showDetail = cached((item, repeat) => {
+  const repeats = item?.changes?.length ?? 1;
+  byId("stepper").hidden = repeats === 1;
+  byId("to-summary").hidden = !item;
+  fill(byId("detail-title"), [item ? "What happened" : "Summary"]);
+  fill(byId("position"), [`Repeat ${number(repeat + 1)} of ${number(repeats)}`]);
+  if (!item) refill(byId("detail"), diffSummary(diff, openItem));
+  else if (item.kind === "cost") refill(byId("detail"), costDetail(diff, item, openItem));
+  else refill(byId("detail"), changeDetail(diff, item, repeat));
+});
+
+function showDiff() {
+  const query = address.get("search");
+  const rows = rowsFor(query);
+  const item = chosenItem();
+  showQuery(query);
+  list.setItems(rows, query ? "Nothing matches." : "Nothing changed.");
+  list.reveal((row) => row === item);
+  const found = sum(rows, (row) => row.size ?? 0);
+  fill(byId("list-status"), [query && `${number(found)} found`]);
+  showDetail(item, chosenRepeat());
+}
+
+const sides = [diff.before, diff.after];
+const sideFacts = distinct(sides.map((side) => (side.isLock ? "lock file" : factsOf(side.input))));
+const kernelCounts = `${sides.map((side) => number(side.kernelCount)).join(" → ")} kernels compared`;
+showHeading(
+  sides.map((side) => side.label).join(" → "),
+  joined(sideFacts.join(" → "), diff.after.kernelCount > 0 && kernelCounts),
+);
 showProblems(diff.problems);
-showNotes(diffNotes());
 const list = new VirtualList(byId("changes"), {
-  rowHeight: 54,
+  rowHeight: 52,
   render: itemRow,
   canChoose: (item) => !item.heading,
-  onChoose: (item) => showDetail(item),
-  emptyText: "Nothing to show.",
+  onChoose: (item, gesture) => chooseItem(item, {}, gesture),
 });
-filterItems();
-if (diff.groups.length > 0) list.chooseFrom(0, 1);
-else showNoChange();
+showDiff();
 
-bindSearch(list, filterItems);
+bindSearch((search) => address.go({ search }, "search"), () => list);
 byId("previous").addEventListener("click", () => stepRepeat(-1));
 byId("next").addEventListener("click", () => stepRepeat(1));
+byId("to-summary").addEventListener("click", () => {
+  byId("detail").focus();
+  toSummary();
+});
 bindKeys([
-  ["/", "Search the changes", focusOn("search")],
+  ["/", "Search", focusOn("search")],
   ["c", "Go to the changes", focusOn("changes")],
-  ["d", "Go to the picture", focusOn("detail")],
+  ["d", "Go to the details", focusOn("detail")],
   ["↑ ↓", "Choose the next change; also Home, End and the page keys"],
   ["n", "Show the next repeat of this change", () => stepRepeat(1)],
   ["p", "Show the previous repeat", () => stepRepeat(-1)],
+  ["Backspace", "Zoom out, to the summary", toSummary],
+  ["Escape", "End the search, or else choose nothing", () => (address.get("search") ? address.go({ search: "" }) : toSummary())],
 ]);

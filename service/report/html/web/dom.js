@@ -30,6 +30,9 @@ function button(selector, onClick, ...children) {
   return element;
 }
 
+/** A button that looks like a link, since it leads to another view. */
+const link = (onClick, ...children) => button(".link", onClick, children);
+
 /** A kernel's role or a change's kind, in its own colour. */
 const badge = (kind, text = kind) => el(`span.badge.${kind}`, text);
 
@@ -49,7 +52,18 @@ function entry(map, key, make) {
   return map.get(key);
 }
 
+/** `make`, called again only when an argument is not the last one. */
+function cached(make) {
+  let last = null;
+  return (...inputs) => {
+    if (!last || inputs.some((input, i) => input !== last.inputs[i]))
+      last = { inputs, result: make(...inputs) };
+    return last.result;
+  };
+}
+
 const sum = (items, measure) => items.reduce((total, item) => total + measure(item), 0);
 const largest = (items, measure) => items.reduce((most, item) => Math.max(most, measure(item)), 0);
 const distinct = (items) => [...new Set(items)];
+const indices = (length) => new Array(length).fill(0).map((_, index) => index);
 const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;

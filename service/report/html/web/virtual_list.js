@@ -4,11 +4,11 @@ class VirtualList {
   static SPARE_ROWS = 6;
 
   /**
-   * `render(item)` makes a row, and `onChoose(item)` hears of clicks and arrow keys, which pass
-   * over items that `canChoose` refuses. `header` stays at the top.
+   * `render(item)` makes a row, and `onChoose(item, gesture)` hears of clicks and arrow keys, which
+   * pass over items that `canChoose` refuses. `header` stays at the top.
    */
-  constructor(element, { rowHeight, render, onChoose, canChoose = () => true, header, emptyText }) {
-    Object.assign(this, { element, rowHeight, render, onChoose, canChoose, header, emptyText });
+  constructor(element, { rowHeight, render, onChoose, canChoose, header }) {
+    Object.assign(this, { element, rowHeight, render, onChoose, canChoose, header });
     this.items = [];
     this.cursor = -1;
     this.body = withAttributes(el("div.rows"), { role: header ? "rowgroup" : "none" });
@@ -29,20 +29,22 @@ class VirtualList {
     return this.element.clientHeight - (this.header?.offsetHeight ?? 0);
   }
 
-  setItems(items) {
+  /** The caller then draws or reveals. */
+  setItems(items, emptyText) {
+    this.emptyText = emptyText;
+    if (items === this.items) return;
     this.cursor = items.indexOf(this.items[this.cursor]);
     this.items = items;
     this.body.style.height = items.length > 0 ? `${items.length * this.rowHeight}px` : "";
     if (this.header) this.element.setAttribute("aria-rowcount", items.length + 1);
     this.element.scrollTop = 0;
-    this.draw();
   }
 
   /** Puts the cursor on the first item that `isWanted`, and scrolls to it if it is out of view. */
   reveal(isWanted) {
-    const index = this.items.findIndex(isWanted);
+    const index = this.items.findIndex((item) => this.canChoose(item) && isWanted(item));
+    this.cursor = index;
     if (index >= 0) {
-      this.cursor = index;
       const top = index * this.rowHeight - this.element.scrollTop;
       if (top < 0 || top + this.rowHeight > this.viewHeight)
         this.element.scrollTop =
@@ -52,7 +54,7 @@ class VirtualList {
   }
 
   /** Chooses the first item that allows it, from `start` in the direction of `step`. */
-  chooseFrom(start, step) {
+  chooseFrom(start, step, gesture = null) {
     let index = Math.max(0, Math.min(start, this.items.length - 1));
     while (index in this.items && !this.canChoose(this.items[index])) index += step;
     if (!(index in this.items)) return false;
@@ -60,7 +62,7 @@ class VirtualList {
     const top = index * this.rowHeight;
     const lowest = top + this.rowHeight - this.viewHeight;
     this.element.scrollTop = Math.min(top, Math.max(this.element.scrollTop, lowest));
-    this.onChoose(this.items[index]);
+    this.onChoose(this.items[index], gesture);
     this.draw();
     return true;
   }
@@ -80,7 +82,7 @@ class VirtualList {
       }[event.key] ?? [];
     if (!step) return;
     event.preventDefault();
-    if (!this.chooseFrom(start, step)) this.chooseFrom(start, -step);
+    if (!this.chooseFrom(start, step, this)) this.chooseFrom(start, -step, this);
   }
 
   draw() {
@@ -89,7 +91,13 @@ class VirtualList {
     const end = first + Math.ceil(element.clientHeight / rowHeight) + 2 * VirtualList.SPARE_ROWS;
     element.removeAttribute("aria-activedescendant");
     const rows = items.slice(first, end).map((item, i) => this.rowOf(item, first + i));
-    fill(this.body, items.length > 0 ? rows : [el("p.empty", this.emptyText)]);
+    fill(this.body, items.length > 0 ? rows : [this.emptyRow()]);
+  }
+
+  emptyRow() {
+    const role = this.header ? "gridcell" : "option";
+    const text = withAttributes(el("p.empty", this.emptyText), { role, "aria-disabled": true });
+    return this.header ? withAttributes(el("div", text), { role: "row" }) : text;
   }
 
   rowOf(item, index) {
@@ -98,7 +106,7 @@ class VirtualList {
     row.dataset.index = index;
     row.style.top = `${index * this.rowHeight}px`;
     if (this.header) withAttributes(row, { role: "row", "aria-rowindex": index + 2 });
-    else row.setAttribute("role", this.canChoose(item) ? "option" : "none");
+    else withAttributes(row, { role: "option", "aria-disabled": !this.canChoose(item) });
     if (index === this.cursor) {
       row.id = `${this.element.id}-cursor`;
       this.element.setAttribute("aria-activedescendant", row.id);
