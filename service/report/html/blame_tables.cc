@@ -31,7 +31,7 @@ class BlameWriter {
     json.Key("origins").Open('{');
     for (size_t kind = 0; kind < kKindsOfOrigin.size(); ++kind)
       OriginsOf(kind, costs).Write(json.Key(kKindsOfOrigin[kind].first));
-    json.Close('}');
+    json.Close('}').Field("rangesAreModules", ranges_are_modules_);
     Table table = {"cost",     "ns",     "flops", "bytes", "line",
                    "operator", "module", "type",  "class", "range"};
     for (const auto& [cost, ns, flops, bytes, of] : shares_)
@@ -59,6 +59,7 @@ class BlameWriter {
       shares_[next++].origins[kind] = entry ? static_cast<int64_t>(*entry) : kNoRow;
     };
     const trace::BlameReport report = trace::Blame(run_, costs, {.by = by}, note);
+    ranges_are_modules_ = report.ranges_are_modules;
 
     Table table = {"name", "model", "file", "line", "node", "statement"};
     std::vector<int64_t> rows(report.entries.size());
@@ -107,6 +108,7 @@ class BlameWriter {
   const trace::Run& run_;
   const GraphTables& graph_;
   Strings& strings_;
+  bool ranges_are_modules_ = false;
   std::vector<Row> shares_;
   absl::flat_hash_set<GraphTables::Place> places_;
   std::vector<v1::RecordedLine> lines_;

@@ -12,7 +12,7 @@
 
 namespace opblame::html {
 
-// Writes the members `origins` and `shares`, and returns the source lines that they name.
+// Writes the members that hold origins and shares, and returns the source lines that they name.
 std::vector<v1::RecordedLine> WriteBlame(const trace::Run& run, std::span<const trace::Cost> costs,
                                          const GraphTables& graph, Strings& strings, Json& json);
 

@@ -11,7 +11,6 @@ from tests.e2e.pictures.browsers import in_both_browsers
 CHOSEN = "#detail h3 code"
 
 
-@in_both_browsers
 def test_the_page_for_a_run(show, job):
     page = show(job)
     page.go(activity="all", select="branch:Net_0")
@@ -27,6 +26,7 @@ def test_the_page_for_a_run(show, job):
     assert page.faults_of_access() == []
 
 
+@in_both_browsers
 def test_the_page_for_a_diff(show_diff):
     page = show_diff("examples/inductor", "examples/graph_break")
     assert page.faults_of_access() == []
@@ -40,7 +40,7 @@ def test_the_page_for_a_diff(show_diff):
 def test_the_audit_finds_faults(show):
     page = show(synthetic.small())
     page.each(
-        "#theme", "(e.style.cssText = 'color: #888; font-size: 10px; min-height: 0; padding: 0')"
+        "#theme", "(e.style.cssText = 'color: #888; font-size: 10px; min-height: 0; height: 20px')"
     )
     faults = {re.sub(r".*: | [\d.]+$", "", fault) for fault in page.faults_of_access()}
     assert faults == {"contrast", "text size", "target size"}

@@ -76,6 +76,8 @@ def test_a_damaged_address_shows_the_usual_view(show):
         assert what_is_shown(page) == usual, fragment
     page.go(zoom=["stem", "gone"], span="0-99")
     assert page.texts(".frame .clip")[:2] == ["All", "stem"] and "head" not in page.text("#flame")
+    page.go(search="x" * 50_000)
+    assert page.texts("#kernels .empty") == ["No kernel matches."]
     text = "<img src=x onerror=alert(1)>(["
     page.go(search=text, select=text, zoom=text, only=text)
     assert (page.query(), page.texts("img"), page.texts(KERNELS)) == (text, [], [])

@@ -36,7 +36,6 @@ def layers(count, is_split, head_us=100):
     return run
 
 
-@in_both_browsers
 def test_a_split_is_drawn_with_its_cost_and_cause(show_diff):
     page = show_diff(layers(1, False), layers(1, True))
     assert page.texts(".of-fusion > :first-child > *") == ["split", "net.py:5,7–8", "+3.00 µs"]

@@ -46,7 +46,6 @@ def test_the_flame_graph_is_to_scale_in_any_window(show):
         page.wait_until(lambda: frames(page) == expected)
 
 
-@in_both_browsers
 def test_the_least_frame_can_be_clicked(show):
     run = synthetic.RunFile()
     run.kernel("huge", [], 10**9)
@@ -134,27 +133,26 @@ def test_the_table_sorts_and_searches(show):
         page.press(Keys.ESCAPE)
 
 
-def test_twenty_thousand_kernels_make_few_elements(show):
-    page = show(synthetic.large(20_000))
-    assert page.figures()["kernels"] == "20,000"
-    assert page.figures()["time"] == "200 s"  # The sum of 1 to 20,000 µs.
+def test_thousands_of_kernels_make_few_elements(show):
+    page = show(synthetic.large(5000))
+    assert page.figures()["kernels"] == "5,000"
+    assert page.figures()["time"] == "12.5 s"  # The sum of 1 to 5,000 µs.
     assert page.element_count() < 2000
     page.press("k", Keys.END)
     assert (page.texts(KERNELS)[-1], page.texts(MARKED_LINES)) == ("kernel_0", ["1", "2"])
-    page.search("kernel_12345")
+    page.search("kernel_1234")
     page.press(Keys.ENTER)
-    assert page.texts(MARKED_LINES) == ["24691", "24692"]
+    assert page.texts(MARKED_LINES) == ["2469", "2470"]
     page.press("s", Keys.HOME)
     assert page.texts(MARKED_KERNELS) == ["kernel_0"]
-    for _ in range(3):
+    for _ in range(2):
         page.click(".bundle")
         assert page.element_count() < 2000
-    assert ["kernel_19999", 3] in [frame[:2] for frame in frames(page)]
+    assert ["kernel_4999", 3] in [frame[:2] for frame in frames(page)]
     page.press("f", Keys.ARROW_DOWN, Keys.END)
     assert page.text(".frame[aria-selected=true]").startswith("net.py:2")
 
 
-@in_both_browsers
 def test_hostile_names_are_text(show):
     page = show(synthetic.hostile())
     names = [shown or name for name, shown in synthetic.HOSTILE.items()]

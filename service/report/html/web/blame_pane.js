@@ -1,7 +1,5 @@
 // What the user wrote, with its cost in the margin, as `blame --by` has it.
 
-const longestOf = (ids, lengthOf) => largest(ids, lengthOf) * CODE_CHARACTER_PX + 16;
-
 class BlamePane {
   constructor(run, address, choose) {
     Object.assign(this, { run, address });
@@ -15,13 +13,16 @@ class BlamePane {
     this.setUp = cached((view, kind) => this.setColumns(view, kind));
     this.sectionsOf = cached(sourceSections);
     this.inSourceOrder = cached(sourceRows);
-    this.filtered = cached((ids, search, kind) => (search ? ids.filter((id) => search.found[kind][id]) : ids));
+    this.filtered = cached((ids, search, kind) =>
+      search ? ids.filter((id) => search.found[kind][id]) : ids,
+    );
   }
 
   /** Lines, unless they explain little of the run, as in the summary. */
   get usualKind() {
     const { by } = this.run.scopes[0].summary ?? {};
-    const isUseful = (kind) => kind === by && this.run.isTimed && !this.run.tables.line.name.includes(0);
+    const isUseful = (kind) =>
+      kind === by && this.run.isTimed && !this.run.tables.line.name.includes(0);
     return this.kinds.find(isUseful) ?? this.kinds[0] ?? "operator";
   }
 
@@ -48,6 +49,7 @@ class BlamePane {
     const unattributedNs = run.isTimed && view.total.ns - weights.reduce((a, b) => a + b, 0);
     this.status = joined(
       count(this.ids.filter((id) => groups.has(id)).length, run.nounOf(kind)),
+      kind === "module" && "each without those within it",
       unattributedNs > 0 && `${duration(unattributedNs)} is unattributed`,
     );
     const { costs, shares } = run;
@@ -67,7 +69,10 @@ class BlamePane {
       ? this.inSourceOrder(this.sectionsOf(view), search)
       : this.filtered(table.sort(this.ids), search, kind);
     const isNew = rows !== table.list.items;
-    const why = this.kinds.length > 0 ? "Nothing under these filters." : "The input does not say what its kernels were made from.";
+    const why =
+      this.kinds.length > 0
+        ? "Nothing under these filters."
+        : "The input does not say what its kernels were made from.";
     table.show(rows, search ? "Nothing matches." : why, selection, chooser === this);
     if (isNew && !selection.subject && !search && this.isInSourceOrder) this.revealCostliest(view);
     const found = search && rows.filter((row) => !row.heading).length;
@@ -85,8 +90,13 @@ class BlamePane {
     const { model, node, file, line } = run.tables[kind];
     const name = run.nameOf({ kind, id });
     const type = node[id] !== NO_ROW && run.nodeOf(node[id]).type;
-    const place = kind === "operator" && file[id] && placeOf({ file: run.strings[file[id]], line: line[id] });
-    const more = joined(type !== name && type, place, run.models.length > 1 && run.strings[model[id]]);
+    const place =
+      kind === "operator" && file[id] && placeOf({ file: run.strings[file[id]], line: line[id] });
+    const more = joined(
+      type !== name && type,
+      place,
+      run.models.length > 1 && run.strings[model[id]],
+    );
     return [clipped("code", name), more && clipped("span.muted.rest", more)];
   }
 
@@ -99,14 +109,18 @@ class BlamePane {
       return [clipped("code", short), clipped("span.muted.rest", name.slice(0, -short.length))];
     }
     const flag = statement && badge("statement", statement.type || "statement");
-    if (!this.isInSourceOrder) return [el("span.place", placeOf({ file, line })), highlighted(code), flag];
+    if (!this.isInSourceOrder)
+      return [el("span.place", placeOf({ file, line })), highlighted(code), flag];
     const text = run.files.get(file)?.lines.get(line) ?? code;
     return [el("span.number", String(line)), highlighted(text), flag];
   }
 
   otherRow({ heading, remark, line, text }) {
     if (heading !== undefined)
-      return el("div.file", cellOf("", [clipped("b", heading), remark && clipped("span.muted.rest", remark)]));
+      return el(
+        "div.file",
+        cellOf("", [clipped("b", heading), remark && clipped("span.muted.rest", remark)]),
+      );
     const code = [el("span.number", String(line)), clipped("code.muted", text)];
     return el("div.context", cellOf("", ""), cellOf("", code));
   }

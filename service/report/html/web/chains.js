@@ -78,10 +78,19 @@ class Chains {
       entry(groups, thing && end, () => ({ thing, rows: [] })).rows.push(row);
     }
     const rank = ({ thing }) =>
-      thing ? (thing.kind === "line" ? tables.line.line[thing.id] : -view.weightsOf("kernel")[thing.id]) : Infinity;
-    const others = groups.size > 1 && el("p.muted", isInto ? "From no source line" : "In no kernel");
+      thing
+        ? thing.kind === "line"
+          ? tables.line.line[thing.id]
+          : -view.weightsOf("kernel")[thing.id]
+        : Infinity;
+    const others =
+      groups.size > 1 && el("p.muted", isInto ? "From no source line" : "In no kernel");
     const section = ({ thing, rows }) =>
-      el("div.group", thing ? this.linkTo(thing) : others, rows.map((row) => this.drawRow(row)));
+      el(
+        "div.group",
+        thing ? this.linkTo(thing) : others,
+        rows.map((row) => this.drawRow(row)),
+      );
     return [
       [...groups.values()].sort((a, b) => rank(a) - rank(b)).map(section),
       isCut && el("p.muted", "There are more chains, or longer ones; opblame why lists them."),
@@ -106,7 +115,11 @@ class Chains {
       const isInHeading = i === 0 && this.thingAt(from[step])?.kind === "line";
       const name = this.run.strings[pass[step]];
       return [
-        !isInHeading && el("span.pills", nodes.map((node) => this.pill(node))),
+        !isInHeading &&
+          el(
+            "span.pills",
+            nodes.map((node) => this.pill(node)),
+          ),
         isInferred[step] ? el("span.step.inferred", `${name} (inferred)`) : el("span.step", name),
       ];
     });

@@ -13,8 +13,17 @@ class DetailPane {
     Object.assign(this, { view, selection });
     const { subject, shares } = selection;
     const content = subject
-      ? [el("h3", this.titleOf(subject)), this.figuresOf(subject, shares), this.contentOf(subject, shares)]
-      : [this.wholeFigures(), el("p.muted", "Choose a frame, a line or a kernel to see how it came to be."), this.related(null, "type", view.shares)];
+      ? [
+          el("h3", this.titleOf(subject)),
+          this.figuresOf(subject, shares),
+          this.contentOf(subject, shares),
+        ]
+      : [
+          el("h3.unseen", "In all"),
+          this.wholeFigures(),
+          el("p.muted", "Choose a frame, a line or a kernel to see how it came to be."),
+          this.related(null, "type", view.shares),
+        ];
     refill(byId("detail"), content);
   }
 
@@ -25,7 +34,13 @@ class DetailPane {
       return [el("span.place", run.nameOf(thing)), highlighted(run.lineOf(id).code)];
     const node = kind !== "branch" && run.tables[kind].node[id];
     const { type, model, compilation } = node === false || node === NO_ROW ? {} : run.nodeOf(node);
-    const noun = { kernel: "", line: "whole function", branch: "with all that is within it" }[kind] ?? kind;
+    const noun =
+      {
+        kernel: "",
+        line: "whole function",
+        module: "module, without those within it",
+        branch: "with all that is within it",
+      }[kind] ?? kind;
     return [
       el("code", kind === "kernel" ? run.shortNameOf(thing) : run.nameOf(thing)),
       kind === "kernel" && badge(run.roleOf(id)),
@@ -39,7 +54,10 @@ class DetailPane {
       ["FLOP/s", amount(figures.flopsRate)],
       ["moved", figures.bytes > 0 && bytes(figures.bytes)],
       ["bytes/s", amount(figures.bytesRate)],
-      [`of the ${boundOf(figures)} peak`, figures.peakShare > 0 && `${fixed(100 * figures.peakShare, 0)}%`],
+      [
+        `of the ${boundOf(figures)} peak`,
+        figures.peakShare > 0 && `${fixed(100 * figures.peakShare, 0)}%`,
+      ],
     ];
   }
 
@@ -66,8 +84,12 @@ class DetailPane {
     if (!run.isTimed) return !isKernel && figureList([["kernels", number(kernelCount)]]);
     if (runs === 0) {
       if (isKernel && !run.kernels.hasRun[id]) return el("p.muted", "No run of it was recorded.");
-      const isFiltered = shares.length === 0 && (kind === "branch" || run.shares[kind].includes(id));
-      return el("p.muted", isFiltered ? "It has no time under these filters." : "No time is charged to it.");
+      const isFiltered =
+        shares.length === 0 && (kind === "branch" || run.shares[kind].includes(id));
+      return el(
+        "p.muted",
+        isFiltered ? "It has no time under these filters." : "No time is charged to it.",
+      );
     }
     return figureList([
       ["time", estimateOf(figures)],
@@ -90,8 +112,15 @@ class DetailPane {
     const chains = hasChains && this.chains.draw(this.view, node, kind === "kernel");
     const kinds = kind === "kernel" ? ["operator", "line", "module"] : ["kernel", "line", "module"];
     return [
-      statement && el("p.notice.statement", el("b", `${capitalized(statement.type || "statement")}: `), statement.name),
-      kind === "kernel" && run.roleOf(id) === "inserted" && el("p.muted", "The compiler inserted this kernel."),
+      statement &&
+        el(
+          "p.notice.statement",
+          el("b", `${capitalized(statement.type || "statement")}: `),
+          statement.name,
+        ),
+      kind === "kernel" &&
+        run.roleOf(id) === "inserted" &&
+        el("p.muted", "The compiler inserted this kernel."),
       chains || kinds.map((other) => other !== kind && this.related(subject, other, shares)),
       kind === "kernel" && this.otherNames(subject),
     ];
@@ -103,10 +132,18 @@ class DetailPane {
     const name = run.nameOf(kernel);
     const rows = rowsThat(aliases.count, (row) => aliases.kernel[row] === kernel.id);
     const group = (heading, names) =>
-      names.length > 0 && el("div.group.names", el("h4", heading), names.map((each) => el("p", el("code", each))));
+      names.length > 0 &&
+      el(
+        "div.group.names",
+        el("h4", heading),
+        names.map((each) => el("p", el("code", each))),
+      );
     return [
       group("Whole name", name === run.shortNameOf(kernel) ? [] : [name]),
-      group("Ran as", rows.slice(0, MOST_RELATED).map((row) => run.strings[aliases.name[row]])),
+      group(
+        "Ran as",
+        rows.slice(0, MOST_RELATED).map((row) => run.strings[aliases.name[row]]),
+      ),
     ];
   }
 
@@ -117,11 +154,19 @@ class DetailPane {
     const weights = new Float64Array(run.tables[kind].count);
     const groups = new Groups(shares, column, weights.length);
     for (const share of groups.rows) weights[column[share]] += view.ns[share];
-    const ids = rowsThat(weights.length, (id) => groups.has(id)).sort((a, b) => weights[b] - weights[a]);
-    const isSubject = subject && ids.length === 1 && run.nameOf({ kind, id: ids[0] }) === run.nameOf(subject);
+    const ids = rowsThat(weights.length, (id) => groups.has(id)).sort(
+      (a, b) => weights[b] - weights[a],
+    );
+    const isSubject =
+      subject && ids.length === 1 && run.nameOf({ kind, id: ids[0] }) === run.nameOf(subject);
     if (ids.length === 0 || isSubject) return null;
     const row = (id) =>
-      el("p.related", el("span.cost", view.costOf(view.figuresOf(groups.of(id)))), this.linkTo({ kind, id }));
+      el(
+        "p.related",
+        el("span.cost", view.costOf(view.figuresOf(groups.of(id)))),
+        this.linkTo({ kind, id }),
+      );
+    const lostNs = sum(shares, (share) => (column[share] === NO_ROW ? view.ns[share] : 0));
     const more = ids.length - MOST_RELATED;
     const noun = kind === "kernel" && view.activity === "idle" ? "cause" : run.nounOf(kind);
     return el(
@@ -129,12 +174,17 @@ class DetailPane {
       el("h4", `By ${noun}`),
       ids.slice(0, MOST_RELATED).map(row),
       more > 0 && el("p.muted", `and ${number(more)} more`),
+      lostNs > 0 && el("p.muted", `${duration(lostNs)} has no recorded ${noun}.`),
     );
   }
 
   linkTo(thing) {
     const code = thing.kind === "line" && this.run.lineOf(thing.id).code;
     const label = link(() => this.choose(thing, this), el("code", this.run.shortNameOf(thing)));
-    return el("span.origin", withAttributes(label, { title: this.run.nameOf(thing) }), code && highlighted(code));
+    return el(
+      "span.origin",
+      withAttributes(label, { title: this.run.nameOf(thing) }),
+      code && highlighted(code),
+    );
   }
 }

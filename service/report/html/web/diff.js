@@ -10,7 +10,8 @@ const SECTIONS = [
 ];
 const allItems = SECTIONS.flatMap(([, , items]) => items);
 
-const itemsNamed = (name) => allItems.filter((item) => name.startsWith(item.kind) && `${item.kind}:${item.name}` === name);
+const itemsNamed = (name) =>
+  allItems.filter((item) => name.startsWith(item.kind) && `${item.kind}:${item.name}` === name);
 
 const itemAt = cached((select) => {
   const { name, nth } = parseNumbered(select);
@@ -27,7 +28,10 @@ function chosenRepeat() {
 
 function chooseItem(item, changes, gesture) {
   const name = `${item.kind}:${item.name}`;
-  address.go({ select: numbered(name, itemsNamed(name).indexOf(item)), repeat: "", ...changes }, gesture);
+  address.go(
+    { select: numbered(name, itemsNamed(name).indexOf(item)), repeat: "", ...changes },
+    gesture,
+  );
 }
 
 const openItem = (item) => chooseItem(item, { search: "" });
@@ -35,7 +39,8 @@ const toSummary = () => address.go({ select: "", repeat: "" });
 
 function stepRepeat(step) {
   const length = chosenItem()?.changes?.length;
-  if (length > 1) address.go({ repeat: String(((chosenRepeat() + step + length) % length) + 1) }, "repeat");
+  if (length > 1)
+    address.go({ repeat: String(((chosenRepeat() + step + length) % length) + 1) }, "repeat");
 }
 
 const rowsFor = cached((query) => {
@@ -53,13 +58,14 @@ const rowsFor = cached((query) => {
 /** Its badges, its subject, and a line of detail. */
 function describeItem(item) {
   const times = ({ beforeNs, afterNs }) => `${duration(beforeNs)} → ${duration(afterNs)}`;
-  if (item.kind === "cost") return [[], labelOfCost(item), joined(times(item), item.cause || item.code)];
+  if (item.kind === "cost")
+    return [[], labelOfCost(item), joined(times(item), item.cause || item.code)];
   const [change] = item.changes;
   const subject = subjectOf(change);
   const modules = modulesOf(change);
   const details =
     item.kind === "kernel"
-      ? [times(change), item.name !== subject && item.name]
+      ? [`${times(change)} a run`, item.name !== subject && item.name]
       : [
           `${change.before.length} → ${count(change.after.length, "kernel")}`,
           item.changeCount > 1 && `${number(item.changeCount)} times`,
@@ -71,7 +77,11 @@ function describeItem(item) {
 
 function itemRow(item) {
   if (item.heading)
-    return el("div.section", el("b", `${item.heading} (${number(item.size)})`), el("span.muted.clip", item.remark));
+    return el(
+      "div.section",
+      el("b", `${item.heading} (${number(item.size)})`),
+      el("span.muted.clip", item.remark),
+    );
   const [badges, subject, detail] = describeItem(item);
   const row = el(
     `div.item.of-${item.kind}`,
@@ -112,7 +122,7 @@ function showDiff() {
 
 const sides = [diff.before, diff.after];
 const sideFacts = distinct(sides.map((side) => (side.isLock ? "lock file" : factsOf(side.input))));
-const kernelCounts = `${sides.map((side) => number(side.kernelCount)).join(" → ")} kernels compared`;
+const kernelCounts = `${sides.map((side) => number(side.kernelCount)).join(" → ")} kernels`;
 showHeading(
   sides.map((side) => side.label).join(" → "),
   joined(sideFacts.join(" → "), diff.after.kernelCount > 0 && kernelCounts),
@@ -126,7 +136,10 @@ const list = new VirtualList(byId("changes"), {
 });
 showDiff();
 
-bindSearch((search) => address.go({ search }, "search"), () => list);
+bindSearch(
+  (search) => address.go({ search }, "search"),
+  () => list,
+);
 byId("previous").addEventListener("click", () => stepRepeat(-1));
 byId("next").addEventListener("click", () => stepRepeat(1));
 byId("to-summary").addEventListener("click", () => {
@@ -141,5 +154,9 @@ bindKeys([
   ["n", "Show the next repeat of this change", () => stepRepeat(1)],
   ["p", "Show the previous repeat", () => stepRepeat(-1)],
   ["Backspace", "Zoom out, to the summary", toSummary],
-  ["Escape", "End the search, or else choose nothing", () => (address.get("search") ? address.go({ search: "" }) : toSummary())],
+  [
+    "Escape",
+    "End the search, or else choose nothing",
+    () => (address.get("search") ? address.go({ search: "" }) : toSummary()),
+  ],
 ]);

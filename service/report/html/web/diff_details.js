@@ -3,12 +3,18 @@
 
 const MOST_IN_SUMMARY = 12;
 
-const deltaOf = (ns, isReal = true) => el(isReal ? `b.inked.${trendOf(ns)}` : "span.muted", signed(ns));
+const deltaOf = (ns, isReal = true) =>
+  el(isReal ? `b.inked.${trendOf(ns)}` : "span.muted", signed(ns));
 
 function stepParts({ before, after }) {
   const longest = Math.max(before.wallNs, after.wallNs);
   const bar = (label, side) =>
-    el("div", el("span.muted", label), partBar(side.parts, longest), el("b", duration(side.wallNs)));
+    el(
+      "div",
+      el("span.muted", label),
+      partBar(side.parts, longest),
+      el("b", duration(side.wallNs)),
+    );
   const rows = indices(PART_NAMES.length).filter((i) => before.parts[i] + after.parts[i] > 0);
   return [
     el("div.times", bar("Before", before), bar("After", after)),
@@ -26,7 +32,10 @@ function itemLinks(diff, items, open) {
   const row = (item) => {
     const isCost = item.kind === "cost";
     const [change] = item.changes ?? [];
-    const label = link(() => open(item), el("code", isCost ? labelOfCost(item) : subjectOf(change)));
+    const label = link(
+      () => open(item),
+      el("code", isCost ? labelOfCost(item) : subjectOf(change)),
+    );
     const extra = isCost ? item.code && highlighted(item.code) : badge(change.kind);
     return el(
       "li",
@@ -59,7 +68,11 @@ function diffSummary(diff, open) {
     el(diff.isTimed ? "h3" : "h3.headline", diff.fusionHeadline),
     itemLinks(diff, diff.groups, open),
     diff.timings.some((item) => item.isTooSlow) && el("h3", "Unchanged kernels that are too slow"),
-    itemLinks(diff, diff.timings.filter((item) => item.isTooSlow), open),
+    itemLinks(
+      diff,
+      diff.timings.filter((item) => item.isTooSlow),
+      open,
+    ),
     noteList(notes),
   ];
 }
@@ -70,7 +83,11 @@ function timeBars(heading, { beforeNs, afterNs }, isReal = true) {
     el(`div.${style}`, el("span.muted", label), meter(ns / longest), el("b", duration(ns)));
   return [
     el("h3", heading),
-    el("div.times", bar("Before", beforeNs, "unknown"), bar("After", afterNs, trendOf(isReal ? afterNs - beforeNs : 0))),
+    el(
+      "div.times",
+      bar("Before", beforeNs, "unknown"),
+      bar("After", afterNs, trendOf(isReal ? afterNs - beforeNs : 0)),
+    ),
   ];
 }
 
@@ -84,7 +101,9 @@ function costDetail(diff, cost, open) {
       : "It does not stand out from noise, or is too small to matter."
     : "Whether it is significant is unknown: that takes three timed steps on each side.";
   const isHere = (op) => op.file === cost.file && op.line === cost.line;
-  const fusions = cost.file ? diff.groups.filter(({ changes }) => latestOperators(changes[0]).some(isHere)) : [];
+  const fusions = cost.file
+    ? diff.groups.filter(({ changes }) => latestOperators(changes[0]).some(isHere))
+    : [];
   const facts = [
     [capitalized(cost.activity === "compute" ? diff.by : "place"), origin && el("code", origin)],
     ["Was", beforeOrigin && el("code", beforeOrigin)],
@@ -92,7 +111,13 @@ function costDetail(diff, cost, open) {
     ["Module", module && el("code", module)],
   ];
   return [
-    el("p.sentence", deltaOf(cost.deltaNs, isNotable), " a step for ", el("bdi", labelOfCost(cost)), `. ${verdict}`),
+    el(
+      "p.sentence",
+      deltaOf(cost.deltaNs, isNotable),
+      " a step for ",
+      el("bdi", labelOfCost(cost)),
+      `. ${verdict}`,
+    ),
     cost.cause && el("p.notice.cause", el("b", "Cause: "), cost.cause),
     factList(facts),
     timeBars(IN_A_STEP, cost, isNotable),
@@ -101,7 +126,11 @@ function costDetail(diff, cost, open) {
   ];
 }
 
-const factList = (facts) => el("dl.facts", facts.map(([label, value]) => value && [el("dt.muted", label), el("dd", value)]));
+const factList = (facts) =>
+  el(
+    "dl.facts",
+    facts.map(([label, value]) => value && [el("dt.muted", label), el("dd", value)]),
+  );
 
 function causeOf(cause) {
   return [

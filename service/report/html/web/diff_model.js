@@ -7,8 +7,18 @@
 const MOST_RANGES = 8;
 
 function operatorsOf(kernel) {
-  kernel.read ??= kernel.operators.map(([index, name, type, file, line, code, module, inBothRuns]) => (
-    { index, name, type, file, line, code, module, inBothRuns }));
+  kernel.read ??= kernel.operators.map(
+    ([index, name, type, file, line, code, module, inBothRuns]) => ({
+      index,
+      name,
+      type,
+      file,
+      line,
+      code,
+      module,
+      inBothRuns,
+    }),
+  );
   return kernel.read;
 }
 
@@ -19,7 +29,18 @@ function costItem(row) {
     kind: "cost",
     name: `${activity}:${origin}`,
     deltaNs: afterNs - beforeNs,
-    origin, beforeOrigin, activity, beforeNs, afterNs, isNotable, isTooSlow, cause, file, line, code, module,
+    origin,
+    beforeOrigin,
+    activity,
+    beforeNs,
+    afterNs,
+    isNotable,
+    isTooSlow,
+    cause,
+    file,
+    line,
+    code,
+    module,
   };
 }
 
@@ -57,7 +78,8 @@ function readDiff(data) {
 const kernelsIn = (change) => [...change.after, ...change.before];
 
 /** Of one side, since lines may have moved. */
-const latestOperators = (change) => (change.after.length > 0 ? change.after : change.before).flatMap(operatorsOf);
+const latestOperators = (change) =>
+  (change.after.length > 0 ? change.after : change.before).flatMap(operatorsOf);
 
 const signed = (ns) => `${ns > 0 ? "+" : ns < 0 ? "−" : ""}${duration(Math.abs(ns))}`;
 const trendOf = (ns) => (ns > 0 ? "slower" : ns < 0 ? "faster" : "unknown");
@@ -76,16 +98,22 @@ function rangesOf(numbers) {
 /** "model.py:43–46,50", or else a kernel's name. */
 function subjectOf(change) {
   const files = new Map();
-  for (const { file, line } of latestOperators(change)) if (file) entry(files, file, () => []).push(line);
+  for (const { file, line } of latestOperators(change))
+    if (file) entry(files, file, () => []).push(line);
   const places = [...files].map(([file, lines]) => placeOf({ file, line: rangesOf(lines) }));
   return places.join(" ") || kernelsIn(change)[0].shortName;
 }
 
 /** The outermost modules of its operators: "mlp" for "mlp" and "mlp/gate". */
 function modulesOf(change) {
-  const paths = distinct(kernelsIn(change).flatMap(operatorsOf).map((op) => op.module)).filter(Boolean);
+  const paths = distinct(
+    kernelsIn(change)
+      .flatMap(operatorsOf)
+      .map((op) => op.module),
+  ).filter(Boolean);
   const all = new Set(paths);
-  const isWithinAnother = (path) => [...path.matchAll(/\//g)].some(({ index }) => all.has(path.slice(0, index)));
+  const isWithinAnother = (path) =>
+    [...path.matchAll(/\//g)].some(({ index }) => all.has(path.slice(0, index)));
   const outermost = paths.filter((path) => !isWithinAnother(path));
   const more = outermost.length - 3;
   return outermost.slice(0, 3).join(", ") + (more > 0 ? ` and ${number(more)} more` : "");
@@ -101,11 +129,14 @@ function labelOfCost({ origin, activity, file, line }) {
 }
 
 function searchText(item) {
-  if (item.kind === "cost") return joined(labelOfCost(item), item.origin, item.cause, item.code, item.module);
+  if (item.kind === "cost")
+    return joined(labelOfCost(item), item.origin, item.cause, item.code, item.module);
   const ofOperator = (op) => joined(op.name, op.type, `${op.file}:${op.line}`, op.code, op.module);
   const ofKernel = (kernel) =>
     joined(kernel.name, kernel.role, kernel.members, operatorsOf(kernel).map(ofOperator));
-  const ofCause = (cause) => cause && joined(cause.kind, `${cause.file}:${cause.line}`, cause.detail);
-  const ofChange = (change) => joined(change.kind, ofCause(change.cause), kernelsIn(change).map(ofKernel));
+  const ofCause = (cause) =>
+    cause && joined(cause.kind, `${cause.file}:${cause.line}`, cause.detail);
+  const ofChange = (change) =>
+    joined(change.kind, ofCause(change.cause), kernelsIn(change).map(ofKernel));
   return joined(item.sentence, item.changes.map(ofChange));
 }

@@ -16,20 +16,30 @@ class Filters {
     const present = new Set(run.costs.activity);
     const activities = ACTIVITIES.filter((_, i) => i === 0 || present.has(i));
     this.activities = activities.length > 1 ? [...activities, "all"] : activities;
-    const phases = distinct(run.costs.phase.filter((_, cost) => run.timesOf(run.scopes[0]).ns[cost]));
+    const phases = distinct(
+      run.costs.phase.filter((_, cost) => run.timesOf(run.scopes[0]).ns[cost]),
+    );
     const known = PHASES.filter((_, i) => i > 0 && phases.includes(i));
     this.phases = known.length > 0 && phases.includes(0) ? [...known, "other"] : known;
 
     const set = (name) => (value) => address.go({ [name]: value, span: "" });
     const choice = (activity) => {
-      const input = withAttributes(el("input"), { type: "radio", name: "activity", value: activity });
+      const input = withAttributes(el("input"), {
+        type: "radio",
+        name: "activity",
+        value: activity,
+      });
       input.addEventListener("change", () => set("activity")(activity));
       const label = ACTIVITY_LABELS.at(ACTIVITIES.indexOf(activity));
       return el(`label.${activity}`, input, el("span", label), el("b"));
     };
     fill(byId("activities"), this.activities.map(choice)).hidden = this.activities.length < 2;
     const all = ["", "All"];
-    bindSelect("phase", [all, ...this.phases.map((phase) => [phase, capitalized(phase)])], set("phase"));
+    bindSelect(
+      "phase",
+      [all, ...this.phases.map((phase) => [phase, capitalized(phase)])],
+      set("phase"),
+    );
     const ranks = run.scopes.slice(1).map(({ rank }) => [rank, String(rank)]);
     bindSelect("rank", [all, ...ranks], set("rank"));
   }

@@ -5,14 +5,11 @@
 
 const FRAME_HEIGHT = 24;
 
-/** The fonts are also in flame.css. */
-const textWidth = (() => {
-  const context = el("canvas").getContext("2d");
-  return (text, font = "12px system-ui, sans-serif") => {
-    context.font = font;
-    return context.measureText(text.slice(0, 500)).width + 10;
-  };
-})();
+const ruler = el("canvas").getContext("2d");
+ruler.font = "12px system-ui, sans-serif"; // As in flame.css.
+
+/** With its padding. */
+const textWidth = (text) => ruler.measureText(text.slice(0, 500)).width + 10;
 
 class Flame {
   constructor(run, address, choose) {
@@ -36,7 +33,12 @@ class Flame {
     const root = this.rootOf(view);
     const frame = this.frameAt(root, JSON.stringify(this.address.getAll("zoom")));
     const span = this.address.get("span");
-    if (root === this.root && frame === this.zoom.frame && span === this.span && selection === this.selection)
+    if (
+      root === this.root &&
+      frame === this.zoom.frame &&
+      span === this.span &&
+      selection === this.selection
+    )
       return;
     const [, from, to] = /^(\d+)-(\d+)$/.exec(span)?.map(Number) ?? [];
     const isSpan = from < to && to <= frame.childCount;
@@ -89,7 +91,11 @@ class Flame {
     const NEIGHBOUR_COUNT = 8;
     const { parent, index } = frame;
     if (!zoom && !this.drawn.has(frame))
-      zoom = { frame: parent, from: index, to: Math.min(index + NEIGHBOUR_COUNT, parent.childCount) };
+      zoom = {
+        frame: parent,
+        from: index,
+        to: Math.min(index + NEIGHBOUR_COUNT, parent.childCount),
+      };
     this.cursor = frame;
     this.choose(frame.thing, this, gesture, zoom && this.changesFor(zoom));
     this.draw();
@@ -177,11 +183,18 @@ class Flame {
   box(style, depth, left, { width, isWidened }, shares, title) {
     const box = el(`div.frame.${style}`);
     const { hasShare } = this.selection;
-    box.classList.toggle("marked", this.selection.shares.length > 0 && shares.some((share) => hasShare[share]));
+    box.classList.toggle(
+      "marked",
+      this.selection.shares.length > 0 && shares.some((share) => hasShare[share]),
+    );
     box.classList.toggle("widened", isWidened === true);
-    Object.assign(box.style, { left: `${left}px`, width: `${width}px`, top: `${depth * FRAME_HEIGHT}px` });
+    Object.assign(box.style, {
+      left: `${left}px`,
+      width: `${width}px`,
+      top: `${depth * FRAME_HEIGHT}px`,
+    });
     this.rowCount = Math.max(this.rowCount, depth + 1);
-    return withAttributes(box, { role: "treeitem", title, "aria-label": title, "aria-level": depth + 1 });
+    return withAttributes(box, { role: "treeitem", title, "aria-level": depth + 1 });
   }
 
   frameBox(frame, left, span) {
@@ -206,15 +219,20 @@ class Flame {
       thing?.kind === "kernel" && this.run.nameOf(thing),
       short,
       line && (this.run.isFunction(thing.id) ? short.replace(/^.*\(\d+\): /, "") : `:${line.line}`),
-      thing?.kind === "operator" && short.replace(/^.*(\/|::)(?=.)/, ""),
+      !line && thing?.kind !== "branch" && short.replace(/^[^<(]*(\/|::)(?=.)/, ""),
     ].filter(Boolean);
     const name = names.find((each) => textWidth(each) <= width) ?? names.at(-1) ?? "";
     const cost = (this.run.isTimed || thing?.kind !== "kernel") && view.costOf(figures);
     const room = width - textWidth(name) - textWidth(cost || "");
     // An ellipsis would take all of a narrow frame, but a number that is cut needs one.
-    const isNarrow = width < 2 * NARROWEST_PX && (textWidth(name) - 6 <= width || !/\d/.test(name.slice(0, 8)));
+    const isNarrow =
+      width < 2 * NARROWEST_PX && (textWidth(name) - 6 <= width || !/\d/.test(name.slice(0, 8)));
     return [
-      el(isNarrow ? "span.clip.narrow" : "span.clip", name, room > 60 && line.code && el("code", line.code)),
+      el(
+        isNarrow ? "span.clip.narrow" : "span.clip",
+        name,
+        room > 60 && line.code && el("code", line.code),
+      ),
       room >= 0 && cost && el("span.cost", cost),
     ];
   }
@@ -223,7 +241,14 @@ class Flame {
     const { from, to, width } = span;
     const label = `${number(to - from)} more`;
     const shares = frame.below.groups.of(from, to);
-    const box = this.box("bundle", frame.depth + 1, left, span, shares, `${label}; click to zoom in`);
+    const box = this.box(
+      "bundle",
+      frame.depth + 1,
+      left,
+      span,
+      shares,
+      `${label}; click to zoom in`,
+    );
     box.addEventListener("click", () => this.zoomTo({ frame, from, to }));
     const fitting = [label, `+${to - from}`].find((each) => textWidth(each) - 6 <= width);
     return fill(box, [el("span.clip.narrow", fitting ?? "…")]);

@@ -132,7 +132,8 @@ function spansOf(weights, from, to, width) {
   for (let i = from; i < to; ) {
     const span = { from: i, to: i + 1, width: (weights[i++] / total) * width };
     if (span.width < NARROWEST_PX) {
-      for (; i < to && span.width < bundlePx; span.to = ++i) span.width += (weights[i] / total) * width;
+      for (; i < to && span.width < bundlePx; span.to = ++i)
+        span.width += (weights[i] / total) * width;
     }
     spans.push(span);
   }

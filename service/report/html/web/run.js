@@ -13,7 +13,7 @@ function showAll() {
   const view = currentView();
   const query = address.get("search");
   const selection = selectionOf(view, address.get("select"));
-  const searchIn = (list) => (listOfSearch() ?? list) === list ? searchOf(view, query) : null;
+  const searchIn = (list) => ((listOfSearch() ?? list) === list ? searchOf(view, query) : null);
   showQuery(query);
   for (const pane of panes) pane.show({ view, selection, chooser, searchIn });
 }
@@ -32,7 +32,7 @@ function choose(thing, pane, gesture = null, zoom = null) {
     select,
     ...(isResult ? { in: list } : NO_SEARCH),
     ...(isHidden ? NO_ZOOM : zoom),
-    ...(address.get("only") && pane !== kernels && { only: select || "chosen" }),
+    ...(address.get("only") && pane !== kernels && { only: select || WHATEVER_IS_NEXT }),
     ...(isOtherOrigin && { by: thing.kind }),
   };
   chooser = pane;
@@ -54,7 +54,7 @@ function explore(changes, goesToPanes = true) {
 }
 
 function dismiss() {
-  const only = address.get("only") && "chosen";
+  const only = address.get("only") && WHATEVER_IS_NEXT;
   address.go(address.get("search") ? NO_SEARCH : { select: "", only });
 }
 
@@ -75,7 +75,8 @@ const kernels = new KernelPane(run, address, choose);
 const detail = new DetailPane(run, choose);
 const panes = [new SummaryPane(run, explore), filters, flame, blame, kernels, detail];
 showAll();
-if (["select", "zoom", "search", "activity", "phase"].some((name) => address.get(name))) showPanes();
+if (["select", "zoom", "search", "activity", "phase"].some((name) => address.get(name)))
+  showPanes();
 
 const goTo = (id) => () => {
   showPanes();

@@ -15,13 +15,15 @@ const isSame = (a, b) => Boolean(a && b) && a.kind === b.kind && a.id === b.id;
 class Run {
   /** `sources` are the files that the command line added, by their recorded names. */
   constructor(data, sources) {
-    const { input, problems, strings, scopes } = data;
-    Object.assign(this, { input, problems, strings, scopes });
+    const { input, problems, strings, scopes, rangesAreModules } = data;
+    Object.assign(this, { input, problems, strings, scopes, rangesAreModules });
     for (const name of ["kernels", "aliases", "costs", "nodes", "steps", "shares"])
       this[name] = readTable(data[name]);
     this.tables = { kernel: this.kernels };
     for (const kind of ORIGIN_KINDS) this.tables[kind] = readTable(data.origins[kind]);
-    this.files = new Map(sources.map((file) => [file.name, { ...file, lines: new Map(file.lines) }]));
+    this.files = new Map(
+      sources.map((file) => [file.name, { ...file, lines: new Map(file.lines) }]),
+    );
     this.isTimed = this.timesOf(scopes[0]).ns.some((ns) => ns > 0);
 
     const { costs, kernels, nodes, shares } = this;

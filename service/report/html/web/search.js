@@ -78,9 +78,11 @@ function spreadOverShares(view, flags) {
   const isFound = new Uint8Array(shares.count);
   const columns = Object.entries(flags).map(([kind, has]) => [shares[kind], has]);
   for (const [column, has] of columns)
-    for (const share of view.shares) if (column[share] !== NO_ROW) isFound[share] |= has[column[share]];
+    for (const share of view.shares)
+      if (column[share] !== NO_ROW) isFound[share] |= has[column[share]];
   for (const [column, has] of columns)
-    for (const share of view.shares) if (isFound[share] && column[share] !== NO_ROW) has[column[share]] = 1;
+    for (const share of view.shares)
+      if (isFound[share] && column[share] !== NO_ROW) has[column[share]] = 1;
   return flags;
 }
 

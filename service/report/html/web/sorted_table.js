@@ -6,6 +6,8 @@
 const ROW_HEIGHT = 24;
 const CODE_CHARACTER_PX = 7.3;
 
+const longestOf = (ids, lengthOf) => largest(ids, lengthOf) * CODE_CHARACTER_PX + 16;
+
 /** The columns for cost and rates, by name. One that nothing would fill is left out. */
 function figureColumns(view, kind) {
   const groups = view.groupsOf(kind);
@@ -13,17 +15,26 @@ function figureColumns(view, kind) {
   const heaviest = weights.reduce((a, b) => Math.max(a, b), 0);
   const figuresOf = cached((id) => view.figuresOf(groups.of(id)));
   const { isTimed } = view.run;
-  const timeCell = (id) => [
-    meter(weights[id] / heaviest),
-    el("b", view.costOf(figuresOf(id))),
-  ];
-  const ifAny = (cell) => (id) => groups.has(id) && (!isTimed || figuresOf(id).runs > 0) && cell(id);
-  const column = (name, width, key, cell) => ({ name, width, key, cell: ifAny(cell), isNumber: true });
+  const timeCell = (id) => [meter(weights[id] / heaviest), el("b", view.costOf(figuresOf(id)))];
+  const ifAny = (cell) => (id) =>
+    groups.has(id) && (!isTimed || figuresOf(id).runs > 0) && cell(id);
+  const column = (name, width, key, cell) => ({
+    name,
+    width,
+    key,
+    cell: ifAny(cell),
+    isNumber: true,
+  });
   const { flops, bytes, boundedNs } = view.total;
   const isKnown = { flopsRate: flops > 0, bytesRate: bytes > 0, peakShare: boundedNs > 0 };
   const rate = ([name, member, text]) =>
     isKnown[member] &&
-    column(name, member === "peakShare" ? 100 : 62, (id) => figuresOf(id)[member], (id) => text(figuresOf(id)));
+    column(
+      name,
+      member === "peakShare" ? 100 : 62,
+      (id) => figuresOf(id)[member],
+      (id) => text(figuresOf(id)),
+    );
   const [flopsRate, bytesRate, peak] = RATES.map(rate);
   const weight = (id) => weights[id];
   return {
@@ -31,13 +42,19 @@ function figureColumns(view, kind) {
     column,
     cost: isTimed
       ? column("Time", 80, weight, timeCell)
-      : column("Kernels", 92, (id) => figuresOf(id).kernelCount, (id) => view.costOf(figuresOf(id))),
+      : column(
+          "Kernels",
+          92,
+          (id) => figuresOf(id).kernelCount,
+          (id) => view.costOf(figuresOf(id)),
+        ),
     share: isTimed && column("Share", 54, weight, (id) => percent(weights[id], view.total.ns)),
     rates: [peak, flopsRate, bytesRate],
   };
 }
 
-const cellOf = (style, content) => withAttributes(el(`div.cell.${style}`, content), { role: "gridcell" });
+const cellOf = (style, content) =>
+  withAttributes(el(`div.cell.${style}`, content), { role: "gridcell" });
 
 class SortedTable {
   /** `renderOther(item)` gives the cells of a row that is no thing. */
@@ -53,25 +70,35 @@ class SortedTable {
     });
     this.sorted = cached((ids, column, isReversed) => {
       const keys = ids.map(column.key);
-      const compare = column.isNumber ? (a, b) => b - a : new Intl.Collator("en", { numeric: true }).compare;
+      const compare = column.isNumber
+        ? (a, b) => b - a
+        : new Intl.Collator("en", { numeric: true }).compare;
       const sign = isReversed ? -1 : 1;
       const order = indices(ids.length).sort((a, b) => sign * compare(keys[a], keys[b]));
       return order.map((index) => ids[index]);
     });
   }
 
-  /** The main column is as wide as its `characters` need, up to nearly half of the table. */
+  /** The main column is as wide as its `width` asks, up to nearly half of the table. */
   setColumns(kind, columns, usual) {
     Object.assign(this, { kind, usual, columns: columns.filter(Boolean) });
     for (const column of this.columns) {
       const sort = button("", () => this.sortBy(column), column.name);
-      column.heading = withAttributes(cellOf(column.isNumber ? "numeric" : "", sort), { role: "columnheader" });
+      column.heading = withAttributes(cellOf(column.isNumber ? "numeric" : "", sort), {
+        role: "columnheader",
+      });
     }
-    fill(this.header, this.columns.map((column) => column.heading));
+    fill(
+      this.header,
+      this.columns.map((column) => column.heading),
+    );
     const least = ({ isMain, width }) => (isMain ? `min(${width}px, 44cqw)` : `${width}px`);
     const track = (column) => (column.isMain ? `minmax(${least(column)}, 1fr)` : least(column));
     this.element.style.setProperty("--columns", this.columns.map(track).join(" "));
-    this.element.style.setProperty("--least-width", `calc(${this.columns.map(least).join(" + ")} + 8px)`);
+    this.element.style.setProperty(
+      "--least-width",
+      `calc(${this.columns.map(least).join(" + ")} + 8px)`,
+    );
   }
 
   /** Reads the order from the address. */

@@ -32,14 +32,20 @@ function sourceSections(view) {
     if (!run.isFunction(id)) entry(files, lines.file[id], () => []).push(id);
     else if (groups.has(id)) functions.push(id);
   }
-  const isWanted = (id) => groups.has(id) || (view.keepsUnrun && lines.node[id] !== NO_ROW) || lines.statement[id] !== NO_ROW;
+  const isWanted = (id) =>
+    groups.has(id) ||
+    (view.keepsUnrun && lines.node[id] !== NO_ROW) ||
+    lines.statement[id] !== NO_ROW;
   const sections = [...files]
     .filter(([, ids]) => ids.some(isWanted))
     .map(([file, ids]) => ({ name: run.strings[file], ids, weight: sum(ids, (id) => weights[id]) }))
     .sort((a, b) => b.weight - a.weight)
     .map(({ name, ids }) => fileRows(run, name, ids, run.files.get(name)));
   functions.sort((a, b) => weights[b] - weights[a]);
-  return [...sections, { heading: "Whole functions", remark: "their lines are not recorded", rows: functions }];
+  return [
+    ...sections,
+    { heading: "Whole functions", remark: "their lines are not recorded", rows: functions },
+  ];
 }
 
 function sourceRows(sections, search) {
@@ -47,10 +53,8 @@ function sourceRows(sections, search) {
     typeof row === "number"
       ? search.found.line[row]
       : row.file && search.matches(`${row.file}:${row.line} ${row.text}`);
-  return [].concat(
-    ...sections.map(({ heading, remark, rows }) => {
-      const kept = search ? rows.filter(isFound) : rows;
-      return kept.length > 0 ? [{ heading, remark }].concat(kept) : [];
-    }),
-  );
+  return sections.flatMap(({ heading, remark, rows }) => {
+    const kept = search ? rows.filter(isFound) : rows;
+    return kept.length > 0 ? [{ heading, remark }].concat(kept) : [];
+  });
 }

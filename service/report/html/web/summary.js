@@ -13,7 +13,8 @@ class SummaryPane {
     this.scope = scope;
     const { summary } = scope;
     const card = (id, title, ...content) =>
-      content.some(Boolean) && withAttributes(el("div.pane.card", el("h2", title), content), { id });
+      content.some(Boolean) &&
+      withAttributes(el("div.pane.card", el("h2", title), content), { id });
     const isTimed = summary?.ranks.length > 0;
     const waits = [
       ["ranks", isTimed && this.rankTable()],
@@ -24,8 +25,16 @@ class SummaryPane {
       ? [
           card("step", this.headline(), this.stepParts()),
           card("findings", "Findings", this.findings()),
-          card("top", `Most compute${summary.input.steps ? " in a step" : ""}, by ${summary.by}`, this.topEntries()),
-          card("waits", capitalized(waits.map(([name]) => name).join(", ")), ...waits.map(([, table]) => table)),
+          card(
+            "top",
+            `Most compute${summary.input.steps ? " in a step" : ""}, by ${summary.by}`,
+            this.topEntries(),
+          ),
+          card(
+            "waits",
+            capitalized(waits.map(([name]) => name).join(", ")),
+            ...waits.map(([, table]) => table),
+          ),
         ]
       : [summary?.findings.length > 0 && card("findings", "Findings", this.findings())];
     refill(byId("summary"), [cards, noteList(this.notes())]);
@@ -48,6 +57,8 @@ class SummaryPane {
     const allRanks = scopes[0].summary?.ranks.length;
     return [
       !isTimed && "There are no times, so the page counts kernels.",
+      this.run.rangesAreModules > 0 &&
+        "The trace records no modules, so its ranges stand for them.",
       !summary && "A summary is of all models, so the page of one model has none.",
       isTimed &&
         summary?.hasWallTime === 0 &&
@@ -81,7 +92,11 @@ class SummaryPane {
         ...columns,
       ]),
       this.scope.summary.ranks.length > 1 && el("p.muted", "These are means over the ranks."),
-      this.scope.rank !== undefined && el("p", link(() => this.explore({ rank: "" }, false), "Show all ranks")),
+      this.scope.rank !== undefined &&
+        el(
+          "p",
+          link(() => this.explore({ rank: "" }, false), "Show all ranks"),
+        ),
     ];
   }
 
@@ -96,7 +111,8 @@ class SummaryPane {
 
   placeLink(name, changes, thing = this.placeNamed(name)) {
     if (!thing) return name && el("code", name);
-    const go = () => this.explore({ ...changes, select: this.run.addressOf(thing), by: thing.kind });
+    const go = () =>
+      this.explore({ ...changes, select: this.run.addressOf(thing), by: thing.kind });
     const code = thing.kind === "line" && this.run.lineOf(thing.id).code;
     const label = withAttributes(link(go, el("code", withoutFolders(name))), { title: name });
     return el("span.origin", label, code && highlighted(code));
@@ -188,7 +204,8 @@ class SummaryPane {
         ...["Compute", "Communication", "Copies", "Idle"].map(partColumn),
         ["Behind", behind, "name"],
       ]),
-      rows.length < ranks.length && el("p.muted", `${rows.length} of ${count(ranks.length, "rank")}.`),
+      rows.length < ranks.length &&
+        el("p.muted", `${rows.length} of ${count(ranks.length, "rank")}.`),
     ];
   }
 }

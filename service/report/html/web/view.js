@@ -38,7 +38,11 @@ class View {
 
   groupsOf(kind) {
     const { shares, tables } = this.run;
-    return entry(this.groups, kind, () => new Groups(this.shares, shares[kind], tables[kind].count));
+    return entry(
+      this.groups,
+      kind,
+      () => new Groups(this.shares, shares[kind], tables[kind].count),
+    );
   }
 
   /** Each thing's time, by its id. In a run with no times, its number of shares. */
@@ -47,7 +51,8 @@ class View {
       const column = this.run.shares[kind];
       const weights = new Float64Array(this.run.tables[kind].count);
       for (const share of this.shares)
-        if (column[share] !== NO_ROW) weights[column[share]] += this.run.isTimed ? this.ns[share] : 1;
+        if (column[share] !== NO_ROW)
+          weights[column[share]] += this.run.isTimed ? this.ns[share] : 1;
       return weights;
     });
   }

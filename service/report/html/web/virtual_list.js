@@ -15,9 +15,9 @@ class VirtualList {
     element.classList.add("list");
     element.style.setProperty("--row-height", `${rowHeight}px`);
     fill(element, [header, this.body]);
-    element.addEventListener("scroll", () => this.draw());
+    element.addEventListener("scroll", () => this.follow());
     element.addEventListener("keydown", (event) => this.onKey(event));
-    new ResizeObserver(() => this.draw()).observe(element);
+    new ResizeObserver(() => this.follow()).observe(element);
     this.body.addEventListener("click", (event) => {
       const index = Number(event.target.closest("[data-index]")?.dataset.index ?? -1);
       const isSelectingText = !getSelection().isCollapsed;
@@ -85,10 +85,25 @@ class VirtualList {
     if (!this.chooseFrom(start, step, this)) this.chooseFrom(start, -step, this);
   }
 
-  draw() {
-    const { element, items, rowHeight } = this;
+  /** The first row to draw, and the end of them. */
+  get span() {
+    const { element, rowHeight } = this;
     const first = Math.max(0, Math.floor(element.scrollTop / rowHeight) - VirtualList.SPARE_ROWS);
-    const end = first + Math.ceil(element.clientHeight / rowHeight) + 2 * VirtualList.SPARE_ROWS;
+    return [
+      first,
+      first + Math.ceil(element.clientHeight / rowHeight) + 2 * VirtualList.SPARE_ROWS,
+    ];
+  }
+
+  /** Replacing a row that is being pressed would lose the click. */
+  follow() {
+    if (String(this.span) !== String(this.drawnSpan)) this.draw();
+  }
+
+  draw() {
+    const { element, items } = this;
+    this.drawnSpan = this.span;
+    const [first, end] = this.drawnSpan;
     element.removeAttribute("aria-activedescendant");
     const rows = items.slice(first, end).map((item, i) => this.rowOf(item, first + i));
     fill(this.body, items.length > 0 ? rows : [this.emptyRow()]);

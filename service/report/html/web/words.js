@@ -28,14 +28,24 @@ const baseName = (file) => file.slice(file.lastIndexOf("/") + 1);
 const placeOf = ({ file, line }) => `${baseName(file)}:${line}`;
 
 /** Of a line or a function. Other origins, such as a module's path, stay whole. */
-const withoutFolders = (origin) => (/:\d+$|\(\d+\): [^/]*$/.test(origin) ? baseName(origin) : origin);
+const withoutFolders = (origin) =>
+  /:\d+$|\(\d+\): [^/]*$/.test(origin) ? baseName(origin) : origin;
 
 // These two are in the order of trace::Activity.
 const ACTIVITIES = ["compute", "communication", "copy", "idle"];
 const PART_NAMES = ["compute", "exposed communication", "exposed copies", "idle"];
 
+// Far longer ones make patterns that browsers refuse.
+const LONGEST_QUERY = 4096;
+
 /** The words of a search. A shortened name has "…" where some are left out. */
-const wordsOf = (query) => distinct(query.split(/[\s…]+/).filter(Boolean));
+const wordsOf = (query) =>
+  distinct(
+    query
+      .slice(0, LONGEST_QUERY)
+      .split(/[\s…]+/)
+      .filter(Boolean),
+  );
 
 /** Finds `word` in any case. The number of a line or a call must be whole: `:5` is not `:51`. */
 function patternOf(word) {
