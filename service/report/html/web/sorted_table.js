@@ -137,7 +137,14 @@ class SortedTable {
     if (typeof item !== "number") return this.renderOther(item);
     const { kind, selection } = this;
     const cell = (column) => cellOf(column.isNumber ? "numeric" : "", column.cell(item));
-    const row = el(selection.has(kind, item) ? "div.marked" : "div", this.columns.map(cell));
+    const cells = this.columns.map(cell);
+    // A name runs on over empty cells.
+    const last = cells.findLastIndex((each) => each.hasChildNodes());
+    if (this.columns[last].isMain) {
+      cells[last].style.gridColumn = `${last + 1} / -1`;
+      for (const each of cells.slice(last + 1)) each.hidden = true;
+    }
+    const row = el(selection.has(kind, item) ? "div.marked" : "div", cells);
     return withAttributes(row, { "aria-selected": isSame(selection.subject, { kind, id: item }) });
   }
 }

@@ -16,28 +16,31 @@ class SummaryPane {
       content.some(Boolean) &&
       withAttributes(el("div.pane.card", el("h2", title), content), { id });
     const isTimed = summary?.ranks.length > 0;
-    const waits = [
-      ["ranks", isTimed && this.rankTable()],
-      ["idle time", isTimed && this.idleTable()],
-      ["collectives", isTimed && this.collectiveTable()],
+    const findings =
+      (isTimed || summary?.findings.length > 0) && card("findings", "Findings", this.findings());
+    const top =
+      isTimed &&
+      card(
+        "top",
+        `Most compute${summary.input.steps ? " in a step" : ""}, by ${summary.by}`,
+        this.topEntries(),
+      );
+    const columns = [[isTimed && card("step", this.headline(), this.stepParts()), findings], [top]]
+      .filter((cards) => cards.some(Boolean))
+      .map((cards) => el("div.column", cards));
+    refill(byId("summary"), [columns, noteList(this.notes())]);
+    if (!isTimed) return;
+
+    const tables = [
+      ["ranks", this.rankTable()],
+      ["idle time", this.idleTable()],
+      ["collectives", this.collectiveTable()],
     ].filter(([, table]) => table);
-    const cards = isTimed
-      ? [
-          card("step", this.headline(), this.stepParts()),
-          card("findings", "Findings", this.findings()),
-          card(
-            "top",
-            `Most compute${summary.input.steps ? " in a step" : ""}, by ${summary.by}`,
-            this.topEntries(),
-          ),
-          card(
-            "waits",
-            capitalized(waits.map(([name]) => name).join(", ")),
-            ...waits.map(([, table]) => table),
-          ),
-        ]
-      : [summary?.findings.length > 0 && card("findings", "Findings", this.findings())];
-    refill(byId("summary"), [cards, noteList(this.notes())]);
+    const title = capitalized(tables.map(([name]) => name).join(", "));
+    const bottomOf = (column) => column.lastChild.lastChild.getBoundingClientRect().bottom;
+    const shorter = columns.reduce((a, b) => (bottomOf(b) < bottomOf(a) ? b : a));
+    if (tables.length > 0)
+      shorter.append(card("waits", title, ...tables.map(([, table]) => table)));
   }
 
   headline() {
@@ -64,11 +67,13 @@ class SummaryPane {
         summary?.hasWallTime === 0 &&
         "The input does not say when work ran, so these are sums, and idle time is not known.",
       summary?.beforeRecordingNs > 0 &&
-        `Work launched before recording began, with ${duration(summary.beforeRecordingNs)} of compute, is in no step.`,
+        `Work launched before recording began, with ${duration(summary.beforeRecordingNs)} of ` +
+          "compute, is in no step.",
       summary?.lacksPeaks > 0 && "The chip's peaks are not known; summary and blame take --peak.",
       ranks > 0 &&
         ranks < allRanks &&
-        `All ${number(allRanks)} ranks are counted, and ${ranks} can be chosen. For another, export with --rank.`,
+        `All ${number(allRanks)} ranks are counted, and ${ranks} can be chosen. ` +
+          "For another, export with --rank.",
       ...notesOf(summary?.input ?? input),
     ];
   }
@@ -146,7 +151,8 @@ class SummaryPane {
     const remarks = [
       entries.length < entryCount && `${entries.length} of ${count(entryCount, by)}.`,
       unattributedNs > 0 &&
-        `${duration(unattributedNs)} (${percent(unattributedNs, kernelNs)}) is unattributed; blame says why.`,
+        `${duration(unattributedNs)} (${percent(unattributedNs, kernelNs)}) is unattributed; ` +
+          "blame says why.",
     ];
     return [
       plainTable("Most compute", entries, [
