@@ -97,7 +97,10 @@ proto_cc_library(
 proto_cc_library(
     name = "export",
     has_service = True,
-    imports = ["common"],
+    imports = [
+        "blame",
+        "common",
+    ],
 )
 
 _SERVICES = [

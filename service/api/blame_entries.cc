@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "service/api/messages.h"
+#include "service/status_macros.h"
 
 namespace opblame::api {
 
@@ -22,13 +23,18 @@ absl::StatusOr<std::vector<std::string>> LibrariesOf(
   return std::vector(names.begin(), names.end());
 }
 
-absl::StatusOr<trace::Peaks> PeaksFor(const trace::Selection& selection, const v1::Peaks& given) {
+absl::StatusOr<trace::Peaks> GivenPeaks(const v1::Peaks& given) {
   const trace::Peaks peaks = {given.f64_flops(), given.f32_flops(), given.tf32_flops(),
                               given.f16_flops(), given.f8_flops(),  given.memory_bytes()};
   for (const double peak : {peaks.f64, peaks.f32, peaks.tf32, peaks.f16, peaks.f8, peaks.memory}) {
     if (peak != 0 && (!std::isfinite(peak) || peak < 1))
       return absl::InvalidArgumentError("each of `peaks` must be 0, or a number from 1 up");
   }
+  return peaks;
+}
+
+absl::StatusOr<trace::Peaks> PeaksFor(const trace::Selection& selection, const v1::Peaks& given) {
+  ASSIGN_OR_RETURN(const trace::Peaks peaks, GivenPeaks(given));
   return PeaksOf(selection, peaks);
 }
 

@@ -25,6 +25,8 @@ absl::StatusOr<std::vector<std::string>> LibrariesOf(
 
 // Those of the selection's chip, but for any that are `given`.
 absl::StatusOr<trace::Peaks> PeaksFor(const trace::Selection& selection, const v1::Peaks& given);
+// Those alone, once checked.
+absl::StatusOr<trace::Peaks> GivenPeaks(const v1::Peaks& given);
 v1::Peaks ToMessage(const trace::Peaks& peaks);
 
 v1::BlameEntry DescribeEntry(const trace::Graph& graph, trace::BlameBy by,

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include "parser/msprof/reader.h"
+#include "service/api/blame_entries.h"
 #include "service/api/messages.h"
 #include "service/api/render.h"
 #include "service/api/selection.h"
@@ -118,12 +119,13 @@ absl::StatusOr<v1::ExportResponse> ExportTimeline(const Context& context,
     return absl::FailedPreconditionError(
         "the input has no times, so it has no timeline; add its profile");
   ASSIGN_OR_RETURN(const trace::Selection selection, Select(*run, FilterOf(request)));
+  ASSIGN_OR_RETURN(const auto libraries, LibrariesOf(request.libraries()));
   int64_t size_bytes = 0;
-  RETURN_IF_ERROR(
-      exporting::WriteRunTimeline(selection, [&](std::string_view name, std::string_view bytes) {
-        size_bytes += std::ssize(bytes);
-        return context.output(name, bytes);
-      }));
+  RETURN_IF_ERROR(exporting::WriteRunTimeline(selection, libraries,
+                                              [&](std::string_view name, std::string_view bytes) {
+                                                size_bytes += std::ssize(bytes);
+                                                return context.output(name, bytes);
+                                              }));
   v1::ExportResponse response;
   *response.add_files() = Exported(exporting::kRunTimelineName, size_bytes);
   if (vendors.ok()) response.mutable_files()->MergeFrom(vendors->files());
@@ -139,14 +141,19 @@ absl::StatusOr<v1::ExportResponse> ExportRun(const Context& context,
                                              const v1::ExportRequest& request) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const ingest::Run> run, LoadRun(context, request.run()));
   ASSIGN_OR_RETURN(const trace::Selection selection, Select(*run, FilterOf(request)));
-  report::Picture picture = {selection, DescribeInput(selection), ToMessage(run->problems)};
+  report::Picture picture = {selection, DescribeInput(selection, request.step_count()),
+                             ToMessage(run->problems)};
+  ASSIGN_OR_RETURN(picture.libraries, LibrariesOf(request.libraries()));
 
   v1::ExportResponse response;
   std::string_view name = html::kRunPageName;
   std::string bytes;
   if (request.format() == v1::EXPORT_FORMAT_HTML) {
-    html::RunPage page = html::MakeRunPage(picture, [](const trace::Selection& ranks) {
-      return DescribeSummary(ranks, {.peaks = PeaksOf(ranks)});
+    ASSIGN_OR_RETURN(const trace::Peaks peaks, GivenPeaks(request.peaks()));
+    html::RunPage page = html::MakeRunPage(picture, peaks, [&](const trace::Selection& ranks) {
+      return DescribeSummary(ranks, {.libraries = picture.libraries,
+                                     .peaks = PeaksOf(ranks, peaks),
+                                     .given_step_count = request.step_count()});
     });
     bytes = std::move(page.text);
     for (v1::RecordedLine& line : page.lines) *response.add_source_lines() = std::move(line);
@@ -169,6 +176,17 @@ absl::StatusOr<v1::ExportResponse> ExportRun(const Context& context,
   return response;
 }
 
+absl::Status CheckOptionsFit(const v1::ExportRequest& request) {
+  const v1::ExportFormat format = request.format();
+  if (format != v1::EXPORT_FORMAT_HTML &&
+      (request.step_count() != 0 || request.peaks().ByteSizeLong() != 0))
+    return absl::InvalidArgumentError("--steps and --peak are only for --format html");
+  if (!request.libraries().empty() && format != v1::EXPORT_FORMAT_TIMELINE &&
+      format < v1::EXPORT_FORMAT_HTML)
+    return absl::InvalidArgumentError("csv and db have no lines; leave out --library");
+  return CheckStepCount(request.step_count());
+}
+
 }  // namespace
 
 absl::StatusOr<v1::ExportResponse> Export(const Context& context,
@@ -176,6 +194,7 @@ absl::StatusOr<v1::ExportResponse> Export(const Context& context,
   if (!v1::ExportFormat_IsValid(request.format()))
     return absl::InvalidArgumentError("this server does not know that format");
   RETURN_IF_ERROR(ToPrinterOptions(request.render()).status());
+  RETURN_IF_ERROR(CheckOptionsFit(request));
   auto* write = ExportEvents;
   if (request.format() == v1::EXPORT_FORMAT_TIMELINE) write = ExportTimeline;
   if (request.format() >= v1::EXPORT_FORMAT_HTML) write = ExportRun;

@@ -28,6 +28,10 @@ void BlameOptions::Declare(Arguments& arguments, std::string_view default_by) {
        .help = fmt::format("What to charge time to (default: {})", default_by),
        .choices = {"line", "op", "module", "function", "type", "class", "phase", "range"}},
       by_);
+  DeclareLibraries(arguments);
+}
+
+void BlameOptions::DeclareLibraries(Arguments& arguments) {
   arguments.Add({"--library", "A package or folder that is not your code; may be repeated", "NAME"},
                 libraries_);
 }

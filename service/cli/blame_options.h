@@ -15,9 +15,11 @@ class BlameOptions {
  public:
   // `default_by` completes "default: ".
   void Declare(Arguments& arguments, std::string_view default_by);
+  void DeclareLibraries(Arguments& arguments);  // Without --by.
   void DeclarePeaks(Arguments& arguments);
 
   v1::BlameBy by() const;
+  std::vector<std::string> Libraries() const;
   absl::StatusOr<v1::Peaks> Peaks() const;
 
   template <typename Request>
@@ -27,8 +29,6 @@ class BlameOptions {
   }
 
  private:
-  std::vector<std::string> Libraries() const;
-
   std::string by_;
   std::vector<std::string> libraries_;
   std::vector<std::string> peaks_;

@@ -2,6 +2,7 @@
 #include "parser/io/text.h"
 #include "service/api/export.h"
 #include "service/api/render.h"
+#include "service/cli/blame_options.h"
 #include "service/cli/command.h"
 #include "service/cli/inputs.h"
 #include "service/cli/messages.h"
@@ -43,6 +44,9 @@ class Export final : public Command {
                   format_);
     arguments.Add({"--model", "Only this model, for html, pprof and timeline", "NAME"}, model_);
     arguments.Add({"--rank", "Only these ranks, for html, pprof and timeline", "N,..."}, ranks_);
+    blame_.DeclareLibraries(arguments);
+    blame_.DeclarePeaks(arguments);
+    AddStepCount(arguments, step_count_);
     arguments.Add({"--source-root", "Where to look for the source that html shows", "DIR"},
                   source_roots_);
     arguments.Add({"--no-source", "Copy no text from source files into the page"}, no_source_);
@@ -56,6 +60,9 @@ class Export final : public Command {
     request.set_format(format);
     request.set_model(model_);
     request.mutable_ranks()->Add(ranks_.begin(), ranks_.end());
+    request.set_step_count(step_count_.value_or(0));
+    for (std::string& name : blame_.Libraries()) request.add_libraries(std::move(name));
+    ASSIGN_OR_RETURN(*request.mutable_peaks(), blame_.Peaks());
     OutputFolder folder(folder_);
     ASSIGN_OR_RETURN(v1::ExportResponse response,
                      session.Call(api::Export, request, input.files,
@@ -88,6 +95,8 @@ class Export final : public Command {
   std::string format_ = "csv";
   std::string model_;
   std::vector<int> ranks_;
+  BlameOptions blame_;
+  std::optional<int> step_count_;
   std::vector<std::string> source_roots_;
   bool no_source_ = false;
 };

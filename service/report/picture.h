@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "opblame/v1/common.pb.h"
 #include "trace/selection.h"
@@ -13,6 +15,7 @@ struct Picture {
   const trace::Selection& selection;
   v1::InputSummary input;
   google::protobuf::RepeatedPtrField<v1::Problem> problems;
+  std::vector<std::string> libraries;  // As for trace::Attribution.
 };
 
 inline std::string_view NameOf(trace::Role role) {

@@ -182,10 +182,10 @@ Stack ParseTraceback(std::string_view text) {
 }
 
 bool IsFramework(const Frame& frame) {
-  constexpr std::array<std::string_view, 10> kInsideTorch = {
-      "-packages/torch/",    "/torch/_",       "/torch/amp/", "/torch/autograd/",
-      "/torch/distributed/", "/torch/fx/",     "/torch/nn/",  "/torch/functional.py",
-      "/torch/utils/",       "<eval_with_key>"};
+  constexpr std::array<std::string_view, 11> kInsideTorch = {
+      "-packages/torch/",    "/torch/_",        "/torch/amp/",   "/torch/autograd/",
+      "/torch/distributed/", "/torch/fx/",      "/torch/nn/",    "/torch/functional.py",
+      "/torch/utils/",       "<eval_with_key>", "/contextlib.py"};
   std::string path = '/' + frame.file;
   std::ranges::replace(path, '\\', '/');
   return std::ranges::any_of(kInsideTorch, [&](auto part) { return path.find(part) != kNone; });

@@ -26,7 +26,8 @@ inline constexpr std::string_view kRunTimelineName = "timeline.json";
 
 // The same for any run, with each kernel's line and module. A rank without events has its mean
 // step.
-absl::Status WriteRunTimeline(const trace::Selection& selection, const Sink& sink);
+absl::Status WriteRunTimeline(const trace::Selection& selection,
+                              std::span<const std::string> libraries, const Sink& sink);
 
 // The vendor's unified SQLite database, with tables of fusions added.
 absl::Status WriteDatabase(const parser::msprof::Capture& capture, const Sink& sink);

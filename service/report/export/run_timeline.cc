@@ -41,10 +41,11 @@ std::vector<trace::Event> MeanStepOf(const trace::Rank& rank) {
 
 class RunTimeline {
  public:
-  RunTimeline(const trace::Selection& selection, const Sink& sink)
+  RunTimeline(const trace::Selection& selection, std::span<const std::string> libraries,
+              const Sink& sink)
       : selection_(selection),
         run_(selection.run()),
-        attribution_(run_.graph, run_.stacks),
+        attribution_(run_.graph, run_.stacks, libraries),
         file_(sink, std::string(kRunTimelineName)) {}
 
   absl::Status Write() && {
@@ -150,8 +151,9 @@ class RunTimeline {
 
 }  // namespace
 
-absl::Status WriteRunTimeline(const trace::Selection& selection, const Sink& sink) {
-  return RunTimeline(selection, sink).Write();
+absl::Status WriteRunTimeline(const trace::Selection& selection,
+                              std::span<const std::string> libraries, const Sink& sink) {
+  return RunTimeline(selection, libraries, sink).Write();
 }
 
 }  // namespace opblame::exporting

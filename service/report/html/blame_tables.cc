@@ -24,8 +24,11 @@ constexpr std::array<std::pair<std::string_view, trace::BlameBy>, 6> kKindsOfOri
 
 class BlameWriter {
  public:
-  BlameWriter(const trace::Run& run, const GraphTables& graph, Strings& strings)
-      : run_(run), graph_(graph), strings_(strings) {}
+  BlameWriter(const report::Picture& picture, const GraphTables& graph, Strings& strings)
+      : run_(picture.selection.run()),
+        libraries_(picture.libraries),
+        graph_(graph),
+        strings_(strings) {}
 
   std::vector<v1::RecordedLine> Write(std::span<const trace::Cost> costs, Json& json) && {
     json.Key("origins").Open('{');
@@ -58,7 +61,8 @@ class BlameWriter {
       if (kind == 0) shares_.push_back({&cost - costs.data(), share.ns, share.flops, share.bytes});
       shares_[next++].origins[kind] = entry ? static_cast<int64_t>(*entry) : kNoRow;
     };
-    const trace::BlameReport report = trace::Blame(run_, costs, {.by = by}, note);
+    const trace::BlameReport report =
+        trace::Blame(run_, costs, {.by = by, .libraries = libraries_}, note);
     ranges_are_modules_ = report.ranges_are_modules;
 
     Table table = {"name", "model", "file", "line", "node", "statement"};
@@ -106,6 +110,7 @@ class BlameWriter {
   }
 
   const trace::Run& run_;
+  const std::vector<std::string>& libraries_;
   const GraphTables& graph_;
   Strings& strings_;
   bool ranges_are_modules_ = false;
@@ -116,9 +121,10 @@ class BlameWriter {
 
 }  // namespace
 
-std::vector<v1::RecordedLine> WriteBlame(const trace::Run& run, std::span<const trace::Cost> costs,
+std::vector<v1::RecordedLine> WriteBlame(const report::Picture& picture,
+                                         std::span<const trace::Cost> costs,
                                          const GraphTables& graph, Strings& strings, Json& json) {
-  return BlameWriter(run, graph, strings).Write(costs, json);
+  return BlameWriter(picture, graph, strings).Write(costs, json);
 }
 
 }  // namespace opblame::html

@@ -8,12 +8,14 @@
 #include "service/report/html/graph_tables.h"
 #include "service/report/html/json.h"
 #include "service/report/html/table.h"
+#include "service/report/picture.h"
 #include "trace/attribution.h"
 
 namespace opblame::html {
 
 // Writes the members that hold origins and shares, and returns the source lines that they name.
-std::vector<v1::RecordedLine> WriteBlame(const trace::Run& run, std::span<const trace::Cost> costs,
+std::vector<v1::RecordedLine> WriteBlame(const report::Picture& picture,
+                                         std::span<const trace::Cost> costs,
                                          const GraphTables& graph, Strings& strings, Json& json);
 
 }  // namespace opblame::html

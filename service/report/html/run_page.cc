@@ -15,7 +15,6 @@
 #include "service/report/html/summary_data.h"
 #include "service/report/views/kernel_names.h"
 #include "trace/idle.h"
-#include "trace/peaks.h"
 
 namespace opblame::html {
 namespace {
@@ -44,8 +43,10 @@ auto KeyOf(const trace::Cost& cost) {
 
 class Writer {
  public:
-  Writer(const report::Picture& picture, const Summarizer& summarize)
+  Writer(const report::Picture& picture, const trace::Peaks& given_peaks,
+         const Summarizer& summarize)
       : picture_(picture),
+        given_peaks_(given_peaks),
         summarize_(summarize),
         run_(picture.selection.run()),
         selection_(run_, OfAllActivities(picture.selection.filter())) {}
@@ -56,7 +57,7 @@ class Writer {
     WriteKernels();
     WriteScopes();
     graph_.Write(strings_, json_);
-    std::vector<v1::RecordedLine> lines = WriteBlame(run_, costs_, graph_, strings_, json_);
+    std::vector<v1::RecordedLine> lines = WriteBlame(picture_, costs_, graph_, strings_, json_);
     strings_.Write(json_.Key("strings"));
     return {Page({kRunBody, kRunStyle, kRunScript}, json_.Close('}')), std::move(lines)};
   }
@@ -139,7 +140,7 @@ class Writer {
 
   // A row for each of the page's costs, of which `own` are some.
   void WriteTimes(const trace::Selection& selection, const std::vector<trace::Cost>& own) {
-    const trace::Peaks peaks = PeaksOf(selection);
+    const trace::Peaks peaks = PeaksOf(selection, given_peaks_);
     Table times = {"runs",  "ns",    "minNs",   "maxNs",         "hasShapes",
                    "flops", "bytes", "limitPs", "isComputeBound"};
     for (const trace::Cost& any : costs_) {
@@ -157,6 +158,7 @@ class Writer {
   }
 
   const report::Picture& picture_;
+  const trace::Peaks given_peaks_;
   const Summarizer& summarize_;
   const trace::Run& run_;
   const trace::Selection selection_;
@@ -170,8 +172,9 @@ class Writer {
 
 }  // namespace
 
-RunPage MakeRunPage(const report::Picture& picture, const Summarizer& summarize) {
-  return Writer(picture, summarize).Run();
+RunPage MakeRunPage(const report::Picture& picture, const trace::Peaks& given_peaks,
+                    const Summarizer& summarize) {
+  return Writer(picture, given_peaks, summarize).Run();
 }
 
 }  // namespace opblame::html

@@ -9,6 +9,7 @@
 #include "opblame/v1/export.pb.h"
 #include "opblame/v1/summary.pb.h"
 #include "service/report/picture.h"
+#include "trace/peaks.h"
 
 namespace opblame::html {
 
@@ -21,7 +22,9 @@ struct RunPage {
 
 using Summarizer = std::function<v1::SummarizeResponse(const trace::Selection&)>;
 
-// It holds every activity and phase of the selection's model and ranks.
-RunPage MakeRunPage(const report::Picture& picture, const Summarizer& summarize);
+// It holds every activity and phase of the selection's model and ranks. `given_peaks` are as for
+// trace::PeaksOf.
+RunPage MakeRunPage(const report::Picture& picture, const trace::Peaks& given_peaks,
+                    const Summarizer& summarize);
 
 }  // namespace opblame::html

@@ -26,7 +26,7 @@ class Encoder {
       : picture_(picture),
         graph_(picture.selection.graph()),
         stacks_(picture.selection.run().stacks),
-        attribution_(graph_, stacks_) {
+        attribution_(graph_, stacks_, picture.libraries) {
     String("");  // The format reserves index 0.
   }
 

@@ -34,6 +34,13 @@ std::string OperatorsCause(const v1::CostChange& cost, const std::string& was,
   return fmt::format("other operators: {} in place of {}", is, was);
 }
 
+std::string KernelCause(const v1::CostChange& cost, Quote quote) {
+  const std::string was = Detail(ShortKernelName(cost.before_detail()), quote);
+  const std::string is = Detail(ShortKernelName(cost.after_detail()), quote);
+  if (is == was) return fmt::format("another variant of {}; --json has both names", is);
+  return fmt::format("another kernel for the same work: {} in place of {}", is, was);
+}
+
 std::string WhatChanged(const v1::CostChange& cost, Quote quote) {
   const std::string was = Detail(cost.before_detail(), quote);
   const std::string is = Detail(cost.after_detail(), quote);
@@ -52,9 +59,7 @@ std::string WhatChanged(const v1::CostChange& cost, Quote quote) {
       return fmt::format("{} temporaries: {} in place of {}", is_slower ? "larger" : "smaller", is,
                          was);
     case v1::CAUSE_KIND_KERNEL:
-      return fmt::format("another kernel for the same work: {} in place of {}",
-                         Detail(ShortKernelName(cost.after_detail()), quote),
-                         Detail(ShortKernelName(cost.before_detail()), quote));
+      return KernelCause(cost, quote);
     case v1::CAUSE_KIND_FUSION:
       return fmt::format("fusion changed from {} to {}", was, is);
     case v1::CAUSE_KIND_GRAPH_BREAK:

@@ -143,3 +143,6 @@ def test_real_pairs_agree_with_their_facts(opblame, shared, names):
             for op in ("aten::linear", "aten::layer_norm")
         }
         assert {op: rows_us(response)[op] for op in expected} == expected
+        # GELU's two kernels differ only in the part of their names that is not shown.
+        text = opblame.text("diff", *(folder / f"{name}.json.gz" for name in names))
+        assert "another variant of vectorized_elementwise_kernel<" in text

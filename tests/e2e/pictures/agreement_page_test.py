@@ -183,3 +183,12 @@ def test_one_models_page_has_no_summary_of_all(show):
     page = show(run, "--model", "a")
     assert (page.texts("#step"), page.figures()["time"]) == ([], "5 ns")
     assert "the page of one model has none" in page.text(".notes")
+
+
+def test_given_peaks_and_steps_count(show, job):
+    """Rank 2's forward matmul does 412 TFLOP/s, and computes for 12.71 ms in each of four steps."""
+    page = show(job, "--rank", 2, "--peak", "f16=824", "--steps", 2)
+    assert page.table("#step")[0]["Time"] == "25.4 ms"
+    page.pick("phase", "Forward")
+    page.click("#blame .row", "5")
+    assert page.figures()["of the compute peak"] == "50%"

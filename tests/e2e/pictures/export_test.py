@@ -1,5 +1,6 @@
 """What `export --format html|pprof` takes and writes. The other tests look inside the files."""
 
+import gzip
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import grpc
 import pytest
 
 from tests.e2e.pictures import synthetic
+from tests.e2e.pytorch.writer import Trace
 
 FILES = {"html": "profile.html", "pprof": "profile.pb.gz"}
 
@@ -130,3 +132,33 @@ def test_the_server_reads_no_source(server, proto, tmp_path):
         call = channel.stream_stream("/opblame.v1.ExportService/Export")
         answer = b"".join(call(iter([request.SerializeToString()])))
     assert b"y = norm(y)" in answer and b"for my eyes" not in answer
+
+
+@pytest.mark.parametrize("form", ["html", "pprof", "timeline"])
+def test_a_librarys_lines_go_to_their_caller(opblame, tmp_path, form):
+    trace = Trace()
+    with trace.span("python_line", "mine.py(3): f"), trace.span("python_line", "lib/x.py(9): g"):
+        trace.op("aten::mm", 10)
+    path, out = trace.save(tmp_path / "trace.json"), tmp_path / "out"
+    for options, has_library in (([], True), (["--library", "lib"], False)):
+        shutil.rmtree(out, ignore_errors=True)
+        opblame.run("export", path, "--format", form, "--out", out, *options)
+        (file,) = out.iterdir()
+        text = gzip.decompress(file.read_bytes()) if form == "pprof" else file.read_bytes()
+        assert (b"lib/x.py" in text) == has_library
+        assert has_library or b"mine.py" in text
+
+
+@pytest.mark.parametrize(
+    ("form", "option", "message"),
+    [
+        ("pprof", "--steps=2", "only for --format html"),
+        ("timeline", "--peak=f16=1", "only for --format html"),
+        ("csv", "--library=a", "leave out --library"),
+    ],
+)
+def test_an_option_that_a_format_has_no_use_for_is_refused(
+    opblame, tmp_path, form, option, message
+):
+    arguments = ["export", "examples/ascend", "--format", form, "--out", tmp_path, option]
+    assert message in opblame.run(*arguments, status=2).stderr
