@@ -163,12 +163,31 @@ def test_a_fault_of_the_recorder_does_not_end_the_job(user):
     assert not user.run.exists()
 
 
-def test_a_block_is_recorded_and_loaded_as_rows(user):
-    env = user.opblame.env | {
+def with_package(user):
+    return user.opblame.env | {
         "PYTHONPATH": Path("python").absolute(),
         "PYTHONDONTWRITEBYTECODE": "1",
         "OPBLAME_BINARY": user.opblame.binary,
     }
+
+
+@pytest.mark.parametrize("is_in_use", [True, False])
+def test_a_device_that_the_profiler_does_not_time_is_named(user, is_in_use):
+    program = (
+        "import types, torch, opblame\n"
+        f"torch.npu = types.SimpleNamespace(is_initialized=lambda: {is_in_use})\n"
+        "with opblame.profile():\n    torch.ones(4).sum()\n"
+    )
+    options = {"cwd": user.folder, "env": with_package(user), "text": True}
+    shown = subprocess.check_output(
+        [user.python, "-c", program], stderr=subprocess.STDOUT, **options
+    )
+    assert ("record with torch_npu.profiler" in shown) == is_in_use
+    assert "recorder failed" not in shown
+
+
+def test_a_block_is_recorded_and_loaded_as_rows(user):
+    env = with_package(user)
     shown = subprocess.check_output([user.python, "notebook.py"], cwd=user.folder, env=env)
     lines, modules = json.loads(shown)
     user.run = user.folder / "opblame-runs/1"

@@ -106,6 +106,9 @@ class Trace:
     def has_capture(self) -> bool:
         return "BeginCapture" in self._text
 
+    def has_device_work(self) -> bool:
+        return any(event.category in _DEVICE_WORK for event in self._events)
+
     def has_thread(self, thread: int) -> bool:
         name = str(thread)
         return any(at.thread == name and at.category == "cpu_op" for at in self._events)

@@ -31,6 +31,17 @@ def rank_in(torch: Any) -> int | None:
     return int(given) if given.isdecimal() else None
 
 
+def _warn_of_untimed_device(torch: Any) -> None:
+    """A trace with no device's work is read as a CPU's, whose operators are its kernels."""
+    advice = {"cuda": "", "xpu": "", "npu": "; record with torch_npu.profiler instead"}
+    for name, remedy in advice.items():
+        if getattr(getattr(torch, name, None), "is_initialized", lambda: False)():
+            say_once(
+                f"torch.{name} is in use, but PyTorch's profiler saw no work on it, so the times "
+                f"are those of the host and not of the device{remedy}"
+            )
+
+
 @dataclass
 class Shared:
     """What the sessions of a process have in common."""
@@ -129,6 +140,8 @@ class TorchSession:
     def save(self, out: Path, times_ns: list[int], are_steps: bool) -> int:
         self._shared.names.join_trees(self._shared.torch.nn.Module)
         trace, files = self._build(times_ns[0], times_ns[-1])
+        if not trace.has_device_work():
+            _warn_of_untimed_device(self._shared.torch)
         if are_steps:
             trace.add_steps(times_ns, os.getpid(), self._thread)
         with folder.claim(out, self._rank, _SUFFIX) as (path, rank):
