@@ -1,5 +1,6 @@
 # Tests run the examples in these pages.
-exports_files([
-    "blame.md",
-    "commands.md",
-])
+filegroup(
+    name = "pages",
+    srcs = glob(["*.md"]),
+    visibility = ["//tests:__subpackages__"],
+)

@@ -13,7 +13,7 @@ for_files '*.proto' -- -n1 "$OPBLAME_TOOLS/buf" lint --path
 for_files dev .ci/run '*.sh' -- shellcheck --external-sources
 for_files '*.py' -- "$OPBLAME_TOOLS/ruff" format --check --quiet
 for_files '*.py' -- "$OPBLAME_TOOLS/ruff" check --quiet
-for_files '*.py' ':!tests/' ':!examples/'{eager,graph_break,inductor,jax}/ -- \
+for_files '*.py' ':!tests/' ':!examples/'{eager,graph_break,inductor,jax,tutorial}/ -- \
   "$OPBLAME_TOOLS/mypy" --strict --no-error-summary --explicit-package-bases
 for_files '*.js' '*.css' -- "$OPBLAME_TOOLS/biome" lint --error-on-warnings
 # The pages' scripts share one scope, so only together do they show an unused or unknown name.

@@ -42,13 +42,13 @@ command_test(
     srcs = ["readme_test.py"],
     data = [
         "//:README.md",
-        "//docs:blame.md",
-        "//docs:commands.md",
+        "//docs:pages",
         "//examples/aoa",
         "//examples/ascend",
         "//examples/eager",
         "//examples/graph_break",
         "//examples/inductor",
         "//examples/jax",
+        "//examples/tutorial",
     ],
 )

@@ -28,11 +28,10 @@ def shell(opblame, clone, tmp_path):
     (tmp_path / "bin/opblame").symlink_to(Path(opblame.binary).absolute())
     env = opblame.env | {"PATH": f"{tmp_path / 'bin'}:{opblame.env['PATH']}"}
 
-    def shell(line):
+    def shell(line, status=0):
         result = subprocess.run(
             line, shell=True, cwd=clone, env=env, capture_output=True, encoding="utf-8", timeout=120
         )
-        status = 1 if line.startswith("opblame diff") else 0  # It finds a change.
         assert (result.returncode, result.stderr) == (status, ""), line
         return result.stdout
 
@@ -55,7 +54,8 @@ def test_no_console_block_is_missed():
 
 @pytest.mark.parametrize(("command", "shown"), SESSIONS, ids=[command for command, _ in SESSIONS])
 def test_a_console_block_shows_what_is_printed(shell, command, shown):
-    assert shell(command) == shown
+    # A change of fusion exits with 1, and a change of time alone with 0.
+    assert shell(command, status=int("Fusion changed" in shown)) == shown
 
 
 def test_the_first_command_prints_the_first_block(shell):
@@ -79,4 +79,5 @@ def test_every_help_ends_with_an_example_and_those_on_our_files_run(opblame, she
     ours = [example for example in examples.values() if " examples/" in example]
     assert ours
     for example in ours:
-        shell(example.removeprefix("Example: "))
+        line = example.removeprefix("Example: ")
+        shell(line, status=int(line.startswith("opblame diff")))  # It finds a change of fusion.

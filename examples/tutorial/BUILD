@@ -1,0 +1,5 @@
+filegroup(
+    name = "tutorial",
+    srcs = glob(["**"]),
+    visibility = ["//tests:__subpackages__"],
+)
