@@ -54,15 +54,29 @@ bool Decode(std::string_view bytes, size_t fixed_size, Record& record) {
   return bytes.empty();
 }
 
+template <size_t kFixedSize>
+bool DecodeFixed(std::string_view bytes, Record& record) {
+  return Decode(bytes, kFixedSize, record);
+}
+
+// Older releases have no byte for the scope, and number the fields otherwise.
+bool DecodeOperator(std::string_view bytes, Record& record) {
+  if (Decode(bytes, 58, record) && !record.fields[2].empty()) return true;
+  if (!Decode(bytes, 57, record) || record.fields[3].empty()) return false;
+  const auto old = record.fields;
+  record.fields = {"", "", old[3], old[4], old[5], "", "", "", old[6]};
+  return true;
+}
+
 class FrameworkReader {
  public:
   FrameworkReader(const msprof::Clock& clock, Host& host) : clock_(clock), host_(host) {}
 
   absl::Status Read(size_t kind, const File& file) {
     Window window(file);
-    if (kind == 0) ReadRecords(window, 58, &FrameworkReader::AddOperator);
-    if (kind == 1) ReadRecords(window, 40, &FrameworkReader::AddMark);
-    if (kind == 2) ReadRecords(window, 8, &FrameworkReader::AddFrameName);
+    if (kind == 0) ReadRecords(window, DecodeOperator, &FrameworkReader::AddOperator);
+    if (kind == 1) ReadRecords(window, DecodeFixed<40>, &FrameworkReader::AddMark);
+    if (kind == 2) ReadRecords(window, DecodeFixed<8>, &FrameworkReader::AddFrameName);
     if (kind == 3) ReadCalls(window);
     if (!window.bytes().empty())
       problems_.Add("cut_off", window.place(), "the file ends within a record");
@@ -90,7 +104,8 @@ class FrameworkReader {
     std::string unnumbered_module;
   };
 
-  void ReadRecords(Window& window, size_t fixed_size, bool (FrameworkReader::*add)(const Record&)) {
+  void ReadRecords(Window& window, bool (*decode)(std::string_view, Record&),
+                   bool (FrameworkReader::*add)(const Record&)) {
     Record record;
     while (window.Require(kFieldHeadBytes)) {
       const auto size = NumberAt<uint32_t>(window.bytes(), 2);
@@ -100,8 +115,7 @@ class FrameworkReader {
         return window.Consume(window.bytes().size());
       }
       if (!window.Require(kFieldHeadBytes + size)) return;
-      if (!Decode(window.bytes().substr(kFieldHeadBytes, size), fixed_size, record) ||
-          !(this->*add)(record))
+      if (!decode(window.bytes().substr(kFieldHeadBytes, size), record) || !(this->*add)(record))
         problems_.Add("bad_record", window.place(), "a record's fields or times make no sense");
       window.Consume(kFieldHeadBytes + size);
     }
@@ -138,7 +152,7 @@ class FrameworkReader {
   }
 
   bool AddFrameName(const Record& record) {
-    const std::string_view name = record.fields[1];
+    const std::string_view name = record.fields[record.fields[1].empty() ? 2 : 1];  // 2 is older.
     frame_names_[NumberAt<uint64_t>(record.fixed, 0)] =
         name.find(kBeforeAddress) == std::string_view::npos
             ? FrameName{host_.FrameNamed(name)}

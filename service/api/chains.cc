@@ -32,12 +32,25 @@ constexpr size_t kMaxCallerFrames = 48;
 constexpr size_t kMaxChainsBytes = 16 << 20;
 
 // Whether `name` is `file:line`, where the file may lack leading folders.
-bool NamesLine(std::string_view name, const trace::Node& node) {
+bool NamesLine(std::string_view name, std::string_view file, int32_t line) {
   const size_t colon = name.rfind(':');
-  if (node.kind != NodeKind::kSourceLine || colon == std::string_view::npos) return false;
-  const std::string_view file = name.substr(0, colon);
-  return parser::ParseNumber<int32_t>(name.substr(colon + 1)) == node.line &&
-         (node.file == file || node.file.ends_with(fmt::format("/{}", file)));
+  if (colon == std::string_view::npos) return false;
+  const std::string_view named = name.substr(0, colon);
+  return parser::ParseNumber<int32_t>(name.substr(colon + 1)) == line &&
+         (file == named || file.ends_with(fmt::format("/{}", named)));
+}
+
+// Eager code's lines are frames of stacks, and no nodes.
+std::vector<trace::Node> FindEagerLines(const trace::Stacks& stacks, std::string_view name) {
+  std::set<std::string_view> files;
+  std::vector<trace::Node> lines;
+  for (trace::FrameId id = 0; id < stacks.frame_count(); ++id) {
+    const trace::Frame& frame = stacks.frame(id);
+    if (frame.kind == trace::FrameKind::kLine && NamesLine(name, frame.file, frame.line) &&
+        files.insert(frame.file).second)
+      lines.push_back({.kind = NodeKind::kSourceLine, .file = frame.file, .line = frame.line});
+  }
+  return lines;
 }
 
 std::vector<NodeId> FindSubjects(const trace::Selection& selection, std::string_view name) {
@@ -54,7 +67,9 @@ std::vector<NodeId> FindSubjects(const trace::Selection& selection, std::string_
         (node.kind != NodeKind::kSourceLine && !selection.IsInModel(id)) ||
         !(node.scope.model.empty() || models.empty() || models.contains(node.scope.model)))
       continue;
-    if (node.text == name || NamesLine(name, node) || (is_kernel && kernel_name.IsOf(graph, id)))
+    if (node.text == name ||
+        (node.kind == NodeKind::kSourceLine && NamesLine(name, node.file, node.line)) ||
+        (is_kernel && kernel_name.IsOf(graph, id)))
       exact.push_back(id);
     if (exact.empty() &&
         (pattern.Matches(node.text) || (is_kernel && kernel_name.IsOf(graph, id, pattern))))
@@ -183,6 +198,35 @@ v1::Explanation Explain(const trace::Selection& selection, const trace::Callers&
   return explanation;
 }
 
+// Each kernel has only the time that it took for this line.
+v1::Explanation ExplainEagerLine(const trace::Selection& selection, const trace::Callers& callers,
+                                 const trace::Node& line) {
+  const trace::Stacks& stacks = selection.run().stacks;
+  v1::Explanation explanation;
+  v1::Node& subject = *explanation.mutable_subject();
+  subject.set_id(selection.graph().node_count());  // That of no node.
+  subject.set_kind(ToMessage(line.kind));
+  *subject.mutable_source() = SourceOf(line);
+  trace::Callers::LineWork work = callers.Below(stacks, line.file, line.line);
+  explanation.set_truncated(work.kernels.size() > kChainLimit);
+  work.kernels.resize(std::min(work.kernels.size(), kChainLimit));
+  for (const trace::Cost& cost : work.kernels) {
+    v1::Chain& chain = *explanation.add_chains_out_of();
+    *chain.add_nodes() = subject;
+    *chain.add_nodes() = DescribeNode(selection.graph(), cost.kernel);
+    v1::Step& step = *chain.add_steps();
+    step.set_pass(std::string(trace::kLaunchPass));
+    step.set_evidence(ToMessage(trace::Evidence::kRecorded));
+    v1::Kernel& kernel = *explanation.add_kernels() = DescribeKernel(selection, cost.kernel);
+    kernel.set_run_count(cost.time.count);
+    kernel.set_total_ns(cost.time.total_ns);
+    kernel.set_min_ns(cost.time.min_ns);
+    kernel.set_max_ns(cost.time.max_ns);
+  }
+  AddCallers(stacks, std::move(work.callers), explanation);
+  return explanation;
+}
+
 }  // namespace
 
 absl::StatusOr<v1::ListChainsResponse> ListChains(const Context& context,
@@ -196,17 +240,22 @@ absl::StatusOr<v1::ListChainsResponse> ListChains(const Context& context,
   filter.activity.reset();  // A collective or a copy can be asked about too.
   ASSIGN_OR_RETURN(const trace::Selection selection, Select(run, filter));
   const std::vector<NodeId> subjects = FindSubjects(selection, request.name());
-  if (subjects.empty()) {
+  const std::vector<trace::Node> lines =
+      subjects.empty() ? FindEagerLines(run.stacks, request.name()) : std::vector<trace::Node>();
+  const size_t count = subjects.size() + lines.size();
+  if (count == 0) {
     return absl::NotFoundError(fmt::format(
         "no kernel, operator or line matches `{}`; `opblame kernels` and `opblame blame` list them",
         request.name()));
   }
   const trace::Callers callers(selection);
   v1::ListChainsResponse response;
-  response.set_next_page_token(FillPage(page, subjects.size(), [&](int64_t i) -> auto& {
-    return *response.add_explanations() = Explain(selection, callers, subjects[i]);
+  response.set_next_page_token(FillPage(page, count, [&](int64_t i) -> auto& {
+    return *response.add_explanations() = lines.empty()
+                                              ? Explain(selection, callers, subjects[i])
+                                              : ExplainEagerLine(selection, callers, lines[i]);
   }));
-  response.set_match_count(std::ssize(subjects));
+  response.set_match_count(static_cast<int64_t>(count));
   response.set_total_ns(trace::Selection(run, {.ranks = filter.ranks}).whole_ns());
   *response.mutable_problems() = ToMessage(run.problems);
   return Rendered(request, std::move(response), views::View);

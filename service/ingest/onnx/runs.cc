@@ -50,7 +50,7 @@ trace::Arithmetic ArithmeticOf(std::string_view op_type, const Signature& call) 
     return {};
   }
   return {std::llround(std::min(flops, 1e18)),
-          call.input_bytes + call.output_bytes + call.weight_bytes, math};
+          call.input_bytes + call.output_bytes + WeightBytesOf(op_type, call), math};
 }
 
 bool RunsSubgraphs(std::string_view op_type) {
@@ -142,6 +142,22 @@ size_t WarmUpCount(std::span<const trace::Interval> steps, std::span<const Piece
 }
 
 }  // namespace
+
+int64_t WeightBytesOf(std::string_view op_type, const Signature& call) {
+  if (op_type.starts_with("Fused")) op_type.remove_prefix(5);
+  const bool lacks_matrix =
+      (op_type == "MatMul" && call.inputs.size() == 1) ||
+      (op_type == "Gemm" &&
+       (call.inputs.size() == 1 || (call.inputs.size() == 2 && call.inputs[1].sizes.size() < 2)));
+  if (!lacks_matrix || call.inputs[0].sizes.empty() || call.outputs.empty() ||
+      call.outputs[0].sizes.empty())
+    return call.weight_bytes;
+  const std::vector<int64_t>& output = call.outputs[0].sizes;
+  const double element_bytes =
+      static_cast<double>(call.output_bytes) / std::max(Product(output), 1.0);
+  const double elements = Product(std::array{call.inputs[0].sizes.back(), output.back()});
+  return call.weight_bytes + std::llround(std::min(elements * element_bytes, 1e15));
+}
 
 trace::Rank RankOf(const Profile& profile, std::span<const trace::NodeId> nodes, Builder& builder) {
   std::vector<Piece> pieces = WithoutBodies(profile);

@@ -12,4 +12,7 @@ namespace opblame::ingest::onnx {
 trace::Rank RankOf(const parser::onnx::Profile& profile, std::span<const trace::NodeId> nodes,
                    Builder& builder);
 
+// With a matmul's matrix, which the profile leaves out once it is packed.
+int64_t WeightBytesOf(std::string_view op_type, const parser::onnx::Signature& call);
+
 }  // namespace opblame::ingest::onnx

@@ -1,5 +1,6 @@
 // ONNX Runtime's profiles, with the optimised and original models beside them.
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <string>
@@ -162,10 +163,13 @@ class Importer {
     }
     trace::Memory memory = {static_cast<uint64_t>(call.input_bytes),
                             static_cast<uint64_t>(call.output_bytes),
-                            static_cast<uint64_t>(call.weight_bytes)};
+                            static_cast<uint64_t>(WeightBytesOf(kernel.op_type, call))};
     memory.total_bytes = memory.input_bytes + memory.output_bytes + memory.weight_bytes;
     if (memory.total_bytes > 0) builder_.run().memory[id] = memory;
-    if (kernel.provider.starts_with("CUDA") || kernel.provider.starts_with("ROCM")) {
+    constexpr std::array kGpuProviders = {"CUDA",     "ROCM", "Tensorrt", "NvTensorRT",
+                                          "MIGraphX", "Dml",  "WebGpu"};
+    if (std::ranges::any_of(kGpuProviders,
+                            [&](auto name) { return kernel.provider.starts_with(name); })) {
       Note(
           "On a GPU, ONNX Runtime times the launch of a node and not its kernels. For those, "
           "record with Nsight Systems.");

@@ -58,7 +58,11 @@ Doc CallerTable(const v1::Explanation& explanation, int width) {
     std::vector<std::string_view> modules;
     std::string function;
     for (const v1::Frame& frame : caller.frames()) {
-      if (frame.kind() == v1::FRAME_KIND_MODULE) modules.emplace_back(frame.name());
+      if (frame.kind() == v1::FRAME_KIND_MODULE) {
+        const bool is_whole_path = frame.name().starts_with('/');
+        if (is_whole_path) modules.clear();
+        modules.push_back(std::string_view(frame.name()).substr(is_whole_path ? 1 : 0));
+      }
       if (frame.has_source())
         function =
             fmt::format("{}({}): {}", frame.source().file(), frame.source().line(), frame.name());

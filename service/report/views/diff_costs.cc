@@ -214,8 +214,8 @@ std::vector<std::string> TimeRemarks(const v1::DiffResponse& response, Quote quo
     remarks.emplace_back("Only totals are compared: for origins, both sides must record them.");
   if (response.drift_percent() != 0) {
     remarks.push_back(fmt::format(
-        "Nearly everything ran about {:.0f}% {} together, as when a machine's load changes. A "
-        "factor of up to 1.5 is not counted as a change.",
+        "Nearly everything ran about {:.0f}% {} together, as when a machine's load changes. Each "
+        "origin is judged after taking that out, up to a factor of 1.5.",
         std::abs(response.drift_percent()), response.drift_percent() > 0 ? "slower" : "faster"));
   }
   const std::array steps = {StepsOf(*inputs[0]), StepsOf(*inputs[1])};

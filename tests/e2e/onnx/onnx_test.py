@@ -135,3 +135,21 @@ def test_a_larger_first_batch_is_no_warm_up(opblame, folder):
     events[1]["args"]["input_type_shape"] = [{"float": [200, writer.WIDTH]}]
     (folder / "profile.json").write_text(json.dumps(events))
     assert opblame.json("summary", folder)["step_count"] == "4"
+
+
+def test_a_packed_matrix_is_among_a_matmuls_bytes(opblame, tmp_path):
+    """The profile has one input of 4 by 16 floats, and no weights."""
+    (tmp_path / "profile.json").write_bytes(writer.profile([("mm", "MatMul", 10)], 1))
+    [kernel] = opblame.json("kernels", tmp_path)["kernels"]
+    assert int(kernel["memory"]["weight_bytes"]) == 16 * 16 * 4
+    [entry] = opblame.json("blame", tmp_path, "--by", "op")["entries"]
+    assert int(entry["bytes"]) == 256 + 16 * 16 * 4
+
+
+@pytest.mark.parametrize(("provider", "is_gpu"), [("CPU", False), ("Tensorrt", True)])
+def test_a_gpus_times_are_said_to_be_launches(opblame, tmp_path, provider, is_gpu):
+    events = json.loads(writer.profile([("relu", "Relu", 10)], 1))
+    events[1]["args"]["provider"] = f"{provider}ExecutionProvider"
+    (tmp_path / "profile.json").write_text(json.dumps(events))
+    notes = opblame.json("kernels", tmp_path)["input"]["notes"]
+    assert any("times the launch" in note for note in notes) == is_gpu

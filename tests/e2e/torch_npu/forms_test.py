@@ -5,6 +5,7 @@ import hashlib
 import json
 import shutil
 import sqlite3
+import struct
 from contextlib import closing
 
 import pytest
@@ -62,6 +63,30 @@ def test_each_form_gives_the_same_answers(opblame, save, forms):
     assert int(rank["wall_ns"]) == job.tasks[-1].end - job.tasks[0].start
     assert (collective["kind"], collective["count"]) == ("all_reduce", 1)
     assert int(summary["matmul_flops"]) == 2 * 64 * 128 * 512
+
+
+def fields_in(data):
+    while data:
+        kind, size = struct.unpack_from("<HI", data)
+        yield kind, data[6 : 6 + size]
+        data = data[6 + size :]
+
+
+@pytest.mark.parametrize("has_scope", [False, True])
+def test_the_oldest_records_are_read_and_unknown_ones_reported(opblame, save, has_scope):
+    """Their fixed part was `<3q4Q?`, and 3 to 6 were the name, data types, shapes and stack."""
+
+    def field(kind, value):
+        return struct.pack("<HI", kind, len(value)) + value
+
+    folder, old = save(["raw"]), b""
+    path = folder / "FRAMEWORK/torch.op_range"
+    for kind, record in fields_in(path.read_bytes()):
+        texts = (field({2: 3, 3: 4, 4: 5, 8: 6}[at], text) for at, text in fields_in(record[58:]))
+        old += field(kind, record[: 57 + has_scope] + b"".join(texts))
+    path.write_bytes(old)
+    response = opblame.json("blame", folder, "--by", "line")
+    assert "bad_record" in problems(response) if has_scope else costs(response) == LINES
 
 
 @pytest.mark.parametrize("form", ["raw", "trace"])
