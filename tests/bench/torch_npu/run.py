@@ -1,6 +1,6 @@
 """Times `blame --by line` on each form of a SYNTHETIC torch_npu profile, beside md5sum.
 
-python3 -m tests.bench.torch_npu.run [--steps N] [--kineto TRACE]
+python3 -m tests.bench.torch_npu.run [--steps N]
 """
 
 import argparse
@@ -29,7 +29,7 @@ def write(folder, steps):
 
 
 def bench(name, path, binary):
-    files = [path] if path.is_file() else [at for at in path.rglob("*") if at.is_file()]
+    files = [at for at in path.rglob("*") if at.is_file()]
     megabytes = sum(at.stat().st_size for at in files) / 1e6
     baseline, *_ = measure(["md5sum", *files], 3)
     seconds, _, memory = measure([binary, "blame", path, "--by", "line"], 3)
@@ -42,7 +42,6 @@ def bench(name, path, binary):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=30_000, help="of six kernels each")
-    parser.add_argument("--kineto", type=Path, help="a GPU's trace, to time too")
     parser.add_argument("--binary", default="out/opblame")
     parser.add_argument("--keep", type=Path, help="a folder for the profiles, to use them again")
     options = parser.parse_args()
@@ -55,8 +54,6 @@ def main():
             writer.join()
         for form in FORMS:
             bench(form, folder / f"{form}_ascend_pt", options.binary)
-    if options.kineto:
-        bench("Kineto", options.kineto, options.binary)
 
 
 if __name__ == "__main__":
