@@ -240,20 +240,26 @@ absl::StatusOr<v1::ListChainsResponse> ListChains(const Context& context,
   filter.activity.reset();  // A collective or a copy can be asked about too.
   ASSIGN_OR_RETURN(const trace::Selection selection, Select(run, filter));
   const std::vector<NodeId> subjects = FindSubjects(selection, request.name());
-  const std::vector<trace::Node> lines =
-      subjects.empty() ? FindEagerLines(run.stacks, request.name()) : std::vector<trace::Node>();
+  const trace::Callers callers(selection);
+  std::vector<trace::Node> lines = FindEagerLines(run.stacks, request.name());
+  // A line can run both inside a compiled graph and outside it.
+  std::erase_if(lines, [&](const trace::Node& line) {
+    return !subjects.empty() &&
+           std::ranges::none_of(callers.Below(run.stacks, line.file, line.line).kernels,
+                                [&](const auto& cost) { return IsEager(run.graph, cost.kernel); });
+  });
   const size_t count = subjects.size() + lines.size();
   if (count == 0) {
     return absl::NotFoundError(fmt::format(
         "no kernel, operator or line matches `{}`; `opblame kernels` and `opblame blame` list them",
         request.name()));
   }
-  const trace::Callers callers(selection);
   v1::ListChainsResponse response;
   response.set_next_page_token(FillPage(page, count, [&](int64_t i) -> auto& {
-    return *response.add_explanations() = lines.empty()
+    const int64_t line = i - std::ssize(subjects);
+    return *response.add_explanations() = line < 0
                                               ? Explain(selection, callers, subjects[i])
-                                              : ExplainEagerLine(selection, callers, lines[i]);
+                                              : ExplainEagerLine(selection, callers, lines[line]);
   }));
   response.set_match_count(static_cast<int64_t>(count));
   response.set_total_ns(trace::Selection(run, {.ranks = filter.ranks}).whole_ns());

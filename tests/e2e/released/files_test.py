@@ -64,3 +64,16 @@ def test_the_dump_of_a_models_rules_opens_whole(opblame, path):
     )
     assert text == "No errors in 6 rules, from 8 tensors to 7 and back.\n"
     assert "model.py:39" in opblame.text("aoa", "why", "model.l.1.out", path / "load.json", *sides)
+
+
+def test_a_line_that_also_runs_eagerly_is_explained_both_ways(opblame, tmp_path):
+    folder = shutil.copytree(RELEASED / "1.1.0/recordings/inductor", tmp_path / "run")
+    path = folder / "rank0.trace.json.gz"
+    trace = json.loads(gzip.decompress(path.read_bytes()))
+    line = {"cat": "python_line", "name": "/app/compiled.py(15): forward", "args": {}}
+    trace["traceEvents"] += [e | line for e in trace["traceEvents"] if e["name"] == "aten::ones"]
+    path.unlink()
+    path.write_bytes(gzip.compress(json.dumps(trace).encode()))
+    compiled, eager = opblame.json("why", "compiled.py:15", folder)["explanations"]
+    assert "tanh" in compiled["subject"]["text"]
+    assert [kernel["name"] for kernel in eager["kernels"]] == ["aten::ones"]

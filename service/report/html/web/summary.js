@@ -69,7 +69,7 @@ class SummaryPane {
       summary?.beforeRecordingNs > 0 &&
         `Work launched before recording began, with ${duration(summary.beforeRecordingNs)} of ` +
           "compute, is in no step.",
-      summary?.lacksPeaks > 0 && "The chip's peaks are not known; summary and blame take --peak.",
+      summary?.lacksPeaks > 0 && "The chip's peaks are not known; export again with --peak.",
       ranks > 0 &&
         ranks < allRanks &&
         `All ${number(allRanks)} ranks are counted, and ${ranks} can be chosen. ` +
